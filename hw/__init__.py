@@ -1,0 +1,1 @@
+"""Amaranth components, and the translation of a model into a core."""

@@ -1,0 +1,1 @@
+"""The networks, their arithmetic, the estimators and the model file."""

@@ -1,0 +1,1 @@
+"""Simulation of the emitted Verilog, and its comparison with the model."""

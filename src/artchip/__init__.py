@@ -1,0 +1,36 @@
+"""artchip: a classifier that learns on an FPGA."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from artchip.host.connect import connect
+    from artchip.model.art1 import ART1
+    from artchip.model.artmap import FuzzyARTMAP
+    from artchip.model.file import load
+    from artchip.model.fuzzy_art import FuzzyART
+    from artchip.model.supervised import SupervisedART
+    from artchip.model.voting import VotingART
+
+__all__ = ["ART1", "FuzzyART", "FuzzyARTMAP", "SupervisedART", "VotingART", "connect", "load"]
+
+# Imported at first use, so that `artchip --help` does not wait for Numba or Amaranth.
+_HOMES = {
+    "ART1": "artchip.model.art1",
+    "FuzzyART": "artchip.model.fuzzy_art",
+    "FuzzyARTMAP": "artchip.model.artmap",
+    "SupervisedART": "artchip.model.supervised",
+    "VotingART": "artchip.model.voting",
+    "connect": "artchip.host.connect",
+    "load": "artchip.model.file",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'artchip' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

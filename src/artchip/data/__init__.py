@@ -1,0 +1,1 @@
+"""Readers and writers for tables and rasters."""

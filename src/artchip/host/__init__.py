@@ -1,0 +1,1 @@
+"""The driver that talks to a chip, simulated or on a serial port."""

@@ -1,0 +1,1 @@
+"""Studies, pictures and pages made from models."""
