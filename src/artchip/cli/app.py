@@ -1,0 +1,31 @@
+"""The `artchip` program. Commands import what is heavy when they run, so `--help` is quick."""
+
+import signal
+from collections.abc import Sequence
+
+import typer
+
+from artchip.cli.command import command
+
+app = typer.Typer(
+    help="A classifier that learns on an FPGA, built with open tools alone.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode="markdown",
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _program() -> None:
+    pass
+
+
+# Register each command as: app.command()(command(function))
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    # Unwind as Ctrl-C does, so that half-written scratch files are removed.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    app(args, prog_name="artchip")
