@@ -1,0 +1,156 @@
+"""Checks of the estimators' arguments and data. Every refusal is an InputError."""
+
+import numbers
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from artchip.errors import InputError
+from artchip.limits import MAX_CLASSES, MAX_FEATURES, MAX_NODES
+from artchip.model.rules import ARITHMETICS, CHOICES, COMMITS, DYNAMICS, MEMORIES
+
+# What a value must be, in words, and the test of it.
+Demand = tuple[str, Callable[[Any], bool]]
+
+
+def _is(kind: type, value: Any) -> bool:
+    return isinstance(value, kind) and not isinstance(value, bool)
+
+
+def _one_of(*names: str) -> Demand:
+    return " or ".join(map(repr, names)), lambda v: isinstance(v, str) and v in names
+
+
+def _whole(low: int, high: int) -> Demand:
+    text = f"a whole number from {low:,} to {high:,}"
+    return text, lambda v: _is(numbers.Integral, v) and low <= v <= high
+
+
+def _either(*demands: Demand) -> Demand:
+    text = " or ".join(text for text, _ in demands)
+    return text, lambda v: any(test(v) for _, test in demands)
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, list | tuple) or (isinstance(value, np.ndarray) and value.ndim > 0)
+
+
+_NONE: Demand = "None", lambda v: v is None
+_LEVEL: Demand = "a number from 0 to 1", lambda v: _is(numbers.Real, v) and 0 <= v <= 1
+_RATE: Demand = "a number above 0 and at most 1", lambda v: _is(numbers.Real, v) and 0 < v <= 1
+_NODES = _whole(1, MAX_NODES)
+_DEPTHS: Demand = (
+    "a list of depths, one a class code",
+    lambda v: _is_list(v) and 0 < len(v) <= MAX_CLASSES and all(map(_whole(0, MAX_NODES)[1], v)),
+)
+_RANGE = _either(_one_of("auto", "minmax"), ("(low, high)", lambda v: _is_list(v) and len(v) == 2))
+
+_DEMANDS: dict[str, Demand] = {
+    "vigilance": _either(_LEVEL, _one_of("auto")),
+    "level": _LEVEL,
+    "beta": _RATE,
+    "alpha": _RATE,
+    "dynamics": _one_of(*DYNAMICS),
+    "memory": _one_of(*MEMORIES),
+    "commit": _one_of(*COMMITS),
+    "choice": _one_of(*CHOICES),
+    "arithmetic": _one_of(*ARITHMETICS),
+    "bits": _whole(1, 16),
+    "frac_bits": _either(_whole(0, 8), _NONE),
+    "capacity": _either(_NODES, _NONE),
+    "stack_depth": _either(_NODES, _DEPTHS, _NONE),
+    "budget": _either(_NODES, _NONE),
+    "max_classes": _either(_whole(1, MAX_CLASSES), _NONE),
+    "input_range": _RANGE,
+    "epochs": _whole(1, 10_000),
+    "shuffle": ("True or False", lambda v: isinstance(v, bool | np.bool_)),
+    "random_state": _either(
+        _whole(0, 2**32 - 1),
+        ("a RandomState", lambda v: isinstance(v, np.random.RandomState)),
+        _NONE,
+    ),
+    "n_jobs": _either(
+        ("a whole number other than 0", lambda v: _is(numbers.Integral, v) and v != 0), _NONE
+    ),
+    "search": _one_of("scan", "original", "flagged", "compact"),
+    "targets": _one_of("labels", "analog", "memberships"),
+    "target_vigilance": _LEVEL,
+    "target_range": _RANGE,
+    "map_vigilance": _RATE,
+    "binarize": _either(("a number", lambda v: _is(numbers.Real, v) and abs(v) < 1e300), _NONE),
+}
+
+
+def check_params(**params: Any) -> None:
+    for name, value in params.items():
+        text, test = _DEMANDS[name]
+        if not test(value):
+            raise InputError(f"{name} must be {text}, not {value!r:.60}")
+    memory = params.get("memory")
+    if memory == "stacks" and params["capacity"] is not None:
+        raise InputError("capacity applies to memory='tags'; limit stacks with stack_depth")
+    if memory == "tags" and params["stack_depth"] is not None:
+        raise InputError("stack_depth applies to memory='stacks'; limit tags with capacity")
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """scikit-learn's refusals already name the cause."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def check_samples(estimator: Any, X: Any, first: bool = False) -> np.ndarray:
+    """`X` as a matrix of numbers. The first call records its width and names, and later ones
+    compare with them. NaN is left for the scaling to find, except in the first.
+    """
+    # scikit-learn's validation takes many times as long as classifying one row.
+    if (
+        not first
+        and type(X) is np.ndarray
+        and X.dtype.kind in "biuf"
+        and X.shape[1:] == (estimator.n_features_in_,)
+        and not hasattr(estimator, "feature_names_in_")
+    ):
+        return X
+    with as_input_error():
+        X = validate_data(
+            estimator, X, reset=first, ensure_all_finite=False, ensure_min_samples=int(first)
+        )
+        if X.dtype.kind not in "biuf":
+            X = X.astype(float)
+    if X.shape[1] > MAX_FEATURES:
+        raise InputError(
+            f"{X.shape[1]:,} features are past the limit of {MAX_FEATURES:,}; select fewer"
+        )
+    if first:
+        check_finite(X)
+    return X
+
+
+def check_finite(X: np.ndarray, name: str = "X") -> None:
+    if X.dtype.kind == "f" and not np.isfinite(X).all():
+        row, column = np.argwhere(~np.isfinite(X))[0]
+        raise InputError(
+            f"{name} contains NaN or infinity, first at row {row}, column {column}; "
+            "drop those rows or fill in the values"
+        )
+
+
+@contextmanager
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """Start from an unfitted estimator, and put the old one back if the block fails."""
+    before = dict(vars(estimator))
+    for name in before:
+        if name.endswith("_") or name == "_network":
+            delattr(estimator, name)
+    try:
+        yield
+    except BaseException:
+        estimator.__dict__ = before
+        raise

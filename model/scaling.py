@@ -1,0 +1,127 @@
+"""From the user's units to codes.
+
+With every operation in float64 and in this order, and x first held to [low, high]:
+
+    code = floor((x - low) * top / (high - low) + 0.5),  top = 2^bits - 1
+
+No product feeds a sum, so a C compiler's fused multiply-add cannot change the result. Float
+arithmetic uses (x - low) / (high - low).
+"""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from artchip.errors import InputError
+from artchip.model.search import kernel
+
+Range = tuple[np.ndarray, np.ndarray]
+
+HEADROOM = 0.1
+# A feature has extreme outliers if its span is over _EXTREME times that of its middle 90%.
+# Its range then keeps the values within _FENCE such spans of that middle.
+_EXTREME, _FENCE = 16, 3
+_QUANTILE_ROWS = 20, 20_000
+
+
+class SaturationWarning(UserWarning):
+    """`count` values lay outside the model's input range."""
+
+    def __init__(self, count: int) -> None:
+        super().__init__(count)
+        self.count = count
+
+    def __str__(self) -> str:
+        values = "1 value" if self.count == 1 else f"{self.count:,} values"
+        return f"{values} outside the input range saturated; a wider input_range would hold them"
+
+
+def choose_range(X: np.ndarray, input_range: Any, bits: int) -> Range:
+    """Each feature's low and high, from the `input_range` argument and the training rows."""
+    if not isinstance(input_range, str):
+        return check_range(input_range, X.shape[1])
+    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
+    if input_range == "auto":
+        if _are_codes(X, low, high, bits):
+            return check_range((0, (1 << bits) - 1), X.shape[1])
+        low, high = _without_outliers(X, low, high)
+        low, high = low - HEADROOM * (high - low), high + HEADROOM * (high - low)
+    pad = np.where(low == high, np.maximum(np.abs(low), 1) / 2, 0)
+    return check_range((low - pad, high + pad), X.shape[1])
+
+
+def check_range(pair: Any, features: int) -> Range:
+    try:
+        low, high = (np.broadcast_to(np.asarray(end, float), features).copy() for end in pair)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(
+            "input_range must be 'auto', 'minmax' or (low, high), where each end is a number "
+            f"or {features} numbers, one a feature"
+        ) from None
+    # The upper limit keeps the scaling's product finite.
+    for i in np.flatnonzero(~((low < high) & (-1e300 < low) & (high < 1e300))):
+        raise InputError(
+            f"input_range needs low < high, both finite and within ±1e300; "
+            f"feature {i} has ({low[i]}, {high[i]})"
+        )
+    return low, high
+
+
+def _are_codes(X: np.ndarray, low: np.ndarray, high: np.ndarray, bits: int) -> bool:
+    codes, spans = 1 << bits, (high - low)[high > low]
+    fit = low.min() >= 0 and codes / 2 <= high.max() < codes and (spans >= codes / 8).all()
+    return bool(fit and (X.dtype.kind != "f" or (np.floor(X) == X).all()))
+
+
+def _without_outliers(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> Range:
+    fewest, most = _QUANTILE_ROWS
+    if len(X) < fewest:
+        return low, high
+    rows = np.random.default_rng(0).integers(len(X), size=most) if len(X) > most else slice(None)
+    ordered = np.sort(X[rows].T.astype(float, order="C"))
+    tail = ordered.shape[1] // 20
+    bottom, top = ordered[:, tail], ordered[:, -1 - tail]
+    core = top - bottom
+    for i in np.flatnonzero((core > 0) & (high - low > _EXTREME * core)):
+        column, reach = X[:, i].astype(float), _FENCE * core[i]
+        kept = column[(column >= bottom[i] - reach) & (column <= top[i] + reach)]
+        low[i], high[i] = kept.min(), kept.max()
+    return low, high
+
+
+@kernel
+def _scale(
+    X: np.ndarray, low: np.ndarray, high: np.ndarray, top: float, out: np.ndarray
+) -> tuple[int, int]:
+    outside = missing = 0
+    for row in range(X.shape[0]):
+        for i in range(X.shape[1]):
+            x = np.float64(X[row, i])
+            held = min(x, high[i]) if x > low[i] else low[i]
+            outside += held != x
+            missing += not math.isfinite(x)
+            if top:
+                out[row, i] = int((held - low[i]) * top / (high[i] - low[i]) + 0.5)
+            else:
+                out[row, i] = (held - low[i]) / (high[i] - low[i])
+    return outside, missing
+
+
+def scale(X: np.ndarray, input_range: Range, bits: int, dtype: np.dtype) -> tuple[np.ndarray, int]:
+    """Codes of an integer `dtype`, or places in [0, 1] for a float one, and how many saturated."""
+    out = np.empty(X.shape, dtype)
+    top = 0.0 if dtype.kind == "f" else float((1 << bits) - 1)
+    # Each input type costs a compilation, so only bytes get their own.
+    native = np.uint8 if X.dtype == np.uint8 else np.float64
+    ends = (np.require(end, np.float64, "CW") for end in input_range)
+    outside, missing = _scale(np.require(X, native, "CW"), *ends, top, out)
+    if missing:
+        raise InputError("X contains NaN or infinity; drop those rows or fill in the values")
+    return out, outside
+
+
+def warn_saturated(count: int) -> None:
+    if count:
+        warnings.warn(SaturationWarning(count), stacklevel=4)

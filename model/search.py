@@ -1,0 +1,301 @@
+"""The one search that every network uses, as Numba kernels.
+
+Nodes lie in rows of LANES, feature by feature, and a node's index there is its *place*. A row's
+overlaps take one vector minimum and one addition a weight. Each node then gets a float32 *cost*,
+
+    (N − S) · scale + offset,
+
+which falls as its choice value rises. Costs only filter: nodes whose costs are within rounding of
+each other are compared exactly by `outranks`.
+
+Numba's cache watches only the file that defines a kernel. After an edit here or in simd.py, delete
+__pycache__.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from artchip.model import simd
+from artchip.model.format import BETA_BITS
+from artchip.model.simd import LANES
+
+FLYING, FLYING_MINUS, FIXED, FREE, FLOATING = range(5)
+UPDATED, COMMITTED, FULL = range(3)
+NONE = -1
+ANY_COST = np.finfo(np.float32).max  # an empty place costs infinity
+
+# No kernel allocates, so reference counting is off: it would cost more than a row's scan.
+kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
+step = njit(error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True)
+
+
+class Arithmetic(NamedTuple):
+    """A network's constants. Integers are held as floats, which is exact at these sizes."""
+
+    exact: bool  # fixed point
+    weber: bool
+    slow: bool
+    stacks: bool
+    dynamics: int
+    one: float
+    unit: float  # an input code's worth in weight steps
+    alpha: float  # the `weber` choice is S / (alpha + gain · N)
+    gain: float  # the `difference` choice is S − gain · N
+    beta: float
+    epsilon: float  # what match tracking adds
+    noise: float  # the most by which float sums can move a cost
+
+
+class Bank(NamedTuple):
+    """Rows of nodes. All but `weights`, which is (row, weight, lane), are indexed by place."""
+
+    weights: np.ndarray
+    norms: np.ndarray
+    scales: np.ndarray
+    offsets: np.ndarray
+    codes: np.ndarray  # NONE at an empty place
+    numbers: np.ndarray
+
+
+class Stacks(NamedTuple):
+    """Where new nodes go. Each row belongs to one stack; under tags there is only stack 0."""
+
+    counts: np.ndarray
+    limits: np.ndarray
+    tops: np.ndarray  # the place of each stack's last node
+    rows: np.ndarray  # one element: the rows in use
+
+
+class Scan(NamedTuple):
+    """What one input leaves behind for the search."""
+
+    inputs: np.ndarray
+    overlaps: np.ndarray
+    costs: np.ndarray
+    live: np.ndarray  # the rows worth searching
+
+
+@step
+def present(rule: Arithmetic, samples: np.ndarray, index: int, inputs: np.ndarray) -> None:
+    """Make a sample the input, with its complement if the weights have room for one."""
+    features = samples.shape[1]
+    for i in range(features):
+        inputs[i] = samples[index, i] * rule.unit
+    for i in range(len(inputs) - features):
+        inputs[features + i] = rule.one - inputs[i]
+
+
+@step
+def measure(bank: Bank, row: int, inputs: np.ndarray) -> tuple[simd.Vector, simd.Vector]:
+    """The overlaps and costs of a row's nodes."""
+    start = row * len(inputs) * LANES
+    overlaps = simd.minimum(simd.load(bank.weights, start), inputs[0])
+    for i in range(1, len(inputs)):
+        weights = simd.load(bank.weights, start + i * LANES)
+        overlaps = simd.add(overlaps, simd.minimum(weights, inputs[i]))
+    place = row * LANES
+    gaps = simd.to_float32(simd.subtract(simd.load(bank.norms, place), overlaps))
+    scaled = simd.multiply(gaps, simd.load(bank.scales, place))
+    return overlaps, simd.add(scaled, simd.load(bank.offsets, place))
+
+
+@step
+def loosen(rule: Arithmetic, cost: np.float32) -> np.float32:
+    """A cost above that of any node that might outrank a node of this cost."""
+    return cost + abs(cost) * np.float32(2e-6) + np.float32(rule.noise)
+
+
+@step
+def lead(rule: Arithmetic, s: float, n: float, other_s: float, other_n: float) -> float:
+    """Positive, zero or negative as the choice value of (S, N) is above, at or below the other."""
+    if not rule.weber:
+        return (s - rule.gain * n) - (other_s - rule.gain * other_n)
+    if not rule.exact:
+        return s / (rule.alpha + n) - other_s / (rule.alpha + other_n)
+    alpha, gain = int(rule.alpha), int(rule.gain)
+    return float(int(s) * (alpha + gain * int(other_n)) - int(other_s) * (alpha + gain * int(n)))
+
+
+@step
+def outranks(rule: Arithmetic, bank: Bank, overlaps: np.ndarray, a: int, b: int) -> bool:
+    """Exactly: by choice value, then by address."""
+    norms = bank.norms
+    margin = lead(rule, float(overlaps[a]), float(norms[a]), float(overlaps[b]), float(norms[b]))
+    if margin != 0:
+        return margin > 0
+    if rule.stacks and bank.codes[a] != bank.codes[b]:
+        return bank.codes[a] < bank.codes[b]
+    return bank.numbers[a] < bank.numbers[b]
+
+
+@step
+def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, code: int) -> int:
+    """Measure the rows that hold class `code` (NONE: all). Return how many reach `least`."""
+    live = 0
+    for row in range(rows):
+        if code == NONE or simd.equal(simd.load(bank.codes, row * LANES), code):
+            overlaps, costs = measure(bank, row, scan.inputs)
+            simd.store(scan.overlaps, row * LANES, overlaps)
+            simd.store(scan.costs, row * LANES, costs)
+            scan.live[live] = row
+            live += simd.at_least(overlaps, least) != 0
+    return live
+
+
+@step
+def neighbour(
+    rule: Arithmetic, bank: Bank, scan: Scan, live: int, least: float, code: int, of: int, way: int
+) -> int:
+    """The node ranked next below `of` (way 1) or next above it (way −1), or NONE.
+
+    Only nodes of class `code` (NONE: any) with an overlap of `least` or more count. Next below
+    NONE is the best of them.
+    """
+    sign = np.float32(way)
+    near = -ANY_COST if of == NONE else -loosen(rule, -sign * scan.costs[of])
+    far, found = ANY_COST, NONE
+    for i in range(live):
+        start = scan.live[i] * LANES
+        costs = simd.multiply(simd.load(scan.costs, start), sign)
+        mask = simd.at_least(simd.load(scan.overlaps, start), least)
+        mask &= simd.at_least(costs, near) & simd.at_most(costs, far)
+        if code != NONE:
+            mask &= simd.equal(simd.load(bank.codes, start), code)
+        while mask:
+            place = start + simd.first_lane(mask)
+            mask &= mask - 1
+            if of != NONE and (
+                place == of or outranks(rule, bank, scan.overlaps, of, place) != (way > 0)
+            ):
+                continue
+            if found == NONE or outranks(rule, bank, scan.overlaps, place, found) == (way > 0):
+                found, far = place, loosen(rule, sign * scan.costs[place])
+                mask &= simd.at_most(costs, far)
+    return found
+
+
+@step
+def resonate(rule: Arithmetic, bank: Bank, scan: Scan, rows: int, least: float, code: int) -> int:
+    """The node that learns the presented input, whose class is `code`, or NONE."""
+    tracking = rule.dynamics in (FLYING, FLYING_MINUS)
+    # Under `free` and `floating` a node that fails vigilance still moves it.
+    needed = least if tracking or rule.dynamics == FIXED else 0.0
+    live = scan_rows(bank, scan, rows, needed, code if rule.dynamics == FIXED else NONE)
+    bar = 0.0 if rule.dynamics == FREE else least
+    node = np.int64(NONE)
+    while True:
+        node = neighbour(rule, bank, scan, live, bar, NONE if tracking else code, node, np.int64(1))
+        if node == NONE or rule.dynamics == FIXED:
+            return node
+        if tracking:
+            if bank.codes[node] == code:
+                return node
+            bar = scan.overlaps[node] + (rule.epsilon if rule.dynamics == FLYING else 0.0)
+        else:
+            above = neighbour(rule, bank, scan, live, 0.0, np.int64(NONE), node, np.int64(-1))
+            if scan.overlaps[node] >= (least if above == NONE else scan.overlaps[above]):
+                return node
+
+
+@step
+def price(rule: Arithmetic, bank: Bank, place: int) -> None:
+    """Derive a node's norm, and its cost's scale and offset, from its weights."""
+    width = bank.weights.shape[1]
+    norm = 0.0
+    for i in range(width):
+        norm += bank.weights[place // LANES, i, place % LANES]
+    bank.norms[place] = norm
+    if rule.weber:
+        alpha = rule.alpha / rule.gain
+        bank.scales[place] = min(1 / (alpha + norm), 1e30)
+        bank.offsets[place] = alpha / (alpha + norm)
+    else:
+        bank.scales[place] = 1
+        bank.offsets[place] = (1 - rule.gain) * (width * rule.one - norm)
+
+
+@step
+def update(rule: Arithmetic, bank: Bank, place: int, inputs: np.ndarray) -> None:
+    """One learning step."""
+    for i in range(len(inputs)):
+        weight = bank.weights[place // LANES, i, place % LANES]
+        move = rule.beta * (weight - min(weight, inputs[i]))
+        if rule.exact:
+            move = (int(move) + (1 << BETA_BITS - 1)) >> BETA_BITS
+        bank.weights[place // LANES, i, place % LANES] = weight - move
+    price(rule, bank, place)
+
+
+@step
+def commit(rule: Arithmetic, bank: Bank, stacks: Stacks, code: int, inputs: np.ndarray) -> int:
+    """Make a node of the input and return its place, or NONE if there is no room."""
+    stack = code if rule.stacks else 0
+    number = stacks.counts[stack]
+    if number >= stacks.limits[stack]:
+        return NONE
+    place = stacks.tops[stack] + 1
+    if number % LANES == 0:
+        place = stacks.rows[0] * LANES
+        stacks.rows[0] += 1
+    stacks.tops[stack], stacks.counts[stack] = place, number + 1
+    bank.codes[place], bank.numbers[place] = code, number
+    for i in range(len(inputs)):
+        bank.weights[place // LANES, i, place % LANES] = rule.one if rule.slow else inputs[i]
+    update(rule, bank, place, inputs)
+    return place
+
+
+@step
+def settle(
+    rule: Arithmetic, bank: Bank, stacks: Stacks, inputs: np.ndarray, node: int, code: int
+) -> tuple[int, int]:
+    """Teach `node` the input, or commit if it is NONE. Return the outcome and the place."""
+    if node != NONE:
+        update(rule, bank, node, inputs)
+        return UPDATED, node
+    place = commit(rule, bank, stacks, code, inputs)
+    return FULL if place == NONE else COMMITTED, place
+
+
+@kernel
+def learn(
+    rule: Arithmetic,
+    bank: Bank,
+    stacks: Stacks,
+    scan: Scan,
+    samples: np.ndarray,
+    outcomes: np.ndarray,
+    places: np.ndarray,
+    least: float,
+    codes: np.ndarray,
+) -> None:
+    for i in range(len(samples)):
+        present(rule, samples, i, scan.inputs)
+        node = resonate(rule, bank, scan, stacks.rows[0], least, codes[i])
+        outcomes[i], places[i] = settle(rule, bank, stacks, scan.inputs, node, codes[i])
+
+
+@kernel
+def price_all(rule: Arithmetic, bank: Bank, places: np.ndarray) -> None:
+    for i in range(len(places)):
+        price(rule, bank, places[i])
+
+
+@kernel
+def classify(
+    rule: Arithmetic,
+    bank: Bank,
+    rows: int,
+    scan: Scan,
+    samples: np.ndarray,
+    places: np.ndarray,
+    overlaps: np.ndarray,
+) -> None:
+    none = np.int64(NONE)
+    for i in range(len(samples)):
+        present(rule, samples, i, scan.inputs)
+        live = scan_rows(bank, scan, rows, 0.0, none)
+        places[i] = neighbour(rule, bank, scan, live, 0.0, none, none, np.int64(1))
+        overlaps[i] = scan.overlaps[places[i]]
