@@ -5,7 +5,12 @@ from collections.abc import Sequence
 
 import typer
 
+from artchip.cli.classify import OptionalLevel, classify
 from artchip.cli.command import command
+from artchip.cli.compare import compare
+from artchip.cli.sweep import sweep
+from artchip.cli.teach import teach
+from artchip.cli.train import train
 
 app = typer.Typer(
     help="A classifier that learns on an FPGA, built with open tools alone.",
@@ -17,12 +22,11 @@ app = typer.Typer(
 )
 
 
-@app.callback()
-def _program() -> None:
-    pass
-
-
-# Register each command as: app.command()(command(function))
+app.command()(command(train))
+app.command(cls=OptionalLevel)(command(classify))
+app.command()(command(teach))
+app.command()(command(compare))
+app.command()(command(sweep))
 
 
 def main(args: Sequence[str] | None = None) -> None:

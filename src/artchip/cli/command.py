@@ -12,6 +12,7 @@ import os
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -32,6 +33,18 @@ class Result:
     text: str  # printed for people
     data: dict[str, Any]  # printed under --json; may hold paths and NumPy values
     passed: bool = True  # False exits with status 1
+
+
+def wrote(*paths: Path | None) -> str:
+    return f"Wrote {', '.join(str(path) for path in paths if path)}"
+
+
+def columns(rows: list[list[str]]) -> str:
+    """A plain table, with its first column to the left and the others to the right."""
+    first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
+    return "\n".join(
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], widths)]) for row in rows
+    )
 
 
 def command(function: Callable[..., Result]) -> Callable[..., None]:

@@ -14,6 +14,10 @@ OutputFolder = Annotated[
     Path,
     typer.Option("--output", "-o", metavar="DIR", help="The folder to write.", file_okay=False),
 ]
+OutputModel = Annotated[
+    Path,
+    typer.Option("--output", "-o", metavar="FILE", help="The model file to write.", dir_okay=False),
+]
 Lanes = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Nodes that the core compares at once.")
 ]

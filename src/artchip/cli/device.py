@@ -1,0 +1,31 @@
+"""The options that choose and size a chip."""
+
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from artchip.cli.options import Device, Lanes, SpareClasses, SpareNodes
+from artchip.progress import Progress
+
+
+@dataclass(frozen=True)
+class Chip:
+    device: Device = None
+    lanes: Lanes = None
+    spare_nodes: SpareNodes = None
+    spare_classes: SpareClasses = 4
+
+    def connected(self, model: Any, progress: Progress) -> AbstractContextManager[Any]:
+        """A chip loaded with `model`, or None if no device was named."""
+        if self.device is None:
+            return nullcontext()
+        from artchip import connect
+
+        return connect(
+            self.device,
+            model=model,
+            lanes=self.lanes,
+            spare_nodes=self.spare_nodes,
+            spare_classes=self.spare_classes,
+            progress=progress,
+        )

@@ -1,0 +1,164 @@
+"""The options that say what to read, and the reading of it."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from artchip.cli.console import say
+from artchip.errors import InputError
+
+if TYPE_CHECKING:
+    from artchip.data.samples import Samples, Source
+    from artchip.data.schema import Schema
+
+
+def _table(metavar: str | None, help: str, *names: str) -> Any:
+    return typer.Option(*names, metavar=metavar, help=help, rich_help_panel="Tables")
+
+
+def _scene(metavar: str, help: str, **checks: Any) -> Any:
+    return typer.Option(metavar=metavar, help=help, rich_help_panel="Scenes", **checks)
+
+
+@dataclass(frozen=True)
+class Data:
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="DATA...",
+            help="A table, one raster, or a raster for each band.",
+            exists=True,
+            dir_okay=False,
+        ),
+    ]
+    features: Annotated[
+        str | None, _table("LIST", "Feature columns, by name or number: red,nir or 2-5,8.")
+    ] = None
+    header: Annotated[
+        bool | None,
+        _table(
+            None, "Whether a row names the columns, if that is misjudged.", "--header/--no-header"
+        ),
+    ] = None
+    decimal: Annotated[
+        Literal[".", ","] | None, _table(None, "The decimal mark, where 1,234 could be either.")
+    ] = None
+    sheet: Annotated[str | None, _table("NAME", "A workbook's sheet. By default the largest.")] = (
+        None
+    )
+    encoding: Annotated[str | None, _table("NAME", "The text's encoding, if not UTF-8.")] = None
+    bands: Annotated[str | None, _scene("LIST", "Bands to use, by name or number: 1-5,7.")] = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [*self.data]
+
+    def source(self) -> "Source":
+        from artchip.data.formats import Dialect
+        from artchip.data.samples import Source
+
+        dialect = Dialect(self.header, self.decimal, self.sheet, self.encoding)
+        return Source(self.data, features=self.features, dialect=dialect, bands=self.bands)
+
+
+@dataclass(frozen=True)
+class Labelled(Data):
+    target: Annotated[
+        str | None, _table("COLUMN", "The label column, by name or number. By default the last.")
+    ] = None
+    labels: Annotated[
+        Path | None,
+        _scene("FILE", "A raster of class numbers, or polygons or points.", exists=True),
+    ] = None
+    label_field: Annotated[str | None, _scene("NAME", "The shapes' field of classes.")] = None
+    label_layer: Annotated[str | None, _scene("NAME", "The layer, if there are several.")] = None
+    unlabelled: Annotated[
+        int | None, _scene("VALUE", "A value of the label raster that means no label.")
+    ] = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [*self.data, self.labels]
+
+    def source(self) -> "Source":
+        return replace(
+            super().source(),
+            target=self.target,
+            labels=self.labels,
+            label_field=self.label_field,
+            label_layer=self.label_layer,
+            unlabelled=self.unlabelled,
+        )
+
+    def read(self, labelled: bool = True) -> "Samples":
+        return _read(self.source(), None, labelled)
+
+    def read_for(self, model: Any, schema: "Schema") -> "Samples":
+        """The model's features, with labels spelled as its classes are."""
+        from artchip.report.answers import is_clusterer
+
+        if is_clusterer(model):
+            return _read(self.source(), schema, labelled=False)
+        return _read(self.source(), schema, labelled=True).aligned(model.classes_)
+
+
+@dataclass(frozen=True)
+class Tested(Labelled):
+    test: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DATA",
+            help="Measure accuracy on this data. Repeat it for each band's file.",
+            exists=True,
+            dir_okay=False,
+        ),
+    ] = None
+    test_labels: Annotated[
+        Path | None,
+        _scene("FILE", "Labels for --test or, without it, other labels for DATA.", exists=True),
+    ] = None
+
+    @property
+    def files(self) -> list[Path | None]:
+        return [*self.data, self.labels, *(self.test or []), self.test_labels]
+
+    def read_test(self, schema: "Schema", classes: Any) -> "Samples | None":
+        if not (self.test or self.test_labels):
+            return None
+        from artchip.data.samples import Source
+
+        if self.test and Source(self.test).is_scene and not self.test_labels:
+            raise InputError("a scene given to --test needs --test-labels")
+        # The schema finds the features and labels, wherever this file has them.
+        other = replace(self, data=self.test or self.data, labels=self.test_labels)
+        source = replace(other, features=None, bands=None, target=None).source()
+        return _read(source, schema, labelled=True, prefix="Test data: ").aligned(classes)
+
+
+def _read(source: "Source", schema: "Schema | None", labelled: bool, prefix: str = "") -> "Samples":
+    from artchip.data.samples import read_samples
+
+    samples = read_samples(source, schema, labelled)
+    for note in samples.notes:
+        say(prefix + note)
+    return samples
+
+
+def open_model(path: Path) -> tuple[Any, "Schema"]:
+    """A model that takes plain arrays, and the schema that finds its features in a file."""
+    from artchip import load
+    from artchip.data.schema import Schema
+    from artchip.report.answers import members
+
+    model = load(path)
+    schema = Schema.of(model)
+    for part in model, *members(model):
+        vars(part).pop("feature_names_in_", None)
+    return model, schema
+
+
+def save_model(model: Any, schema: "Schema", path: Path) -> None:
+    schema.store(model)
+    model.save(path)

@@ -1,0 +1,39 @@
+"""Tables that we write, in which users' text stays text when a spreadsheet opens them."""
+
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from artchip.errors import InputError
+from artchip.files import replacing
+
+_SEPARATORS = {".csv": ",", ".txt": ",", ".tsv": "\t"}
+# A lone sign and a signed number are safe.
+_FORMULA = re.compile(r"(?![+-]([\d.,]*|[\d.]+[eE][+-]?\d+)\Z)\s*[=+\-@\t\r]")
+
+
+def separator_for(path: Path) -> str:
+    if path.suffix.lower() not in _SEPARATORS:
+        raise InputError(f"tables are written as CSV or TSV; name it {path.stem}.csv")
+    return _SEPARATORS[path.suffix.lower()]
+
+
+def write_table(path: Path, frame: pd.DataFrame) -> None:
+    separator = separator_for(path)
+    safe = pd.DataFrame({_as_text(name): _column(frame[name]) for name in frame.columns})
+    with replacing(path) as draft:
+        safe.to_csv(draft, sep=separator, index=False, float_format="%.15g")
+
+
+def _column(column: pd.Series) -> np.ndarray:
+    if column.dtype.kind in "biuf":
+        return column.to_numpy()
+    codes, cells = pd.factorize(column)
+    return np.array([*map(_as_text, cells), ""], dtype=object)[codes]
+
+
+def _as_text(cell: object) -> str:
+    text = str(cell)
+    return f"'{text}" if _FORMULA.match(text) else text

@@ -1,0 +1,211 @@
+"""The table formats: delimited text, workbooks, ARFF and NumPy archives."""
+
+import csv
+import re
+import warnings
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TextIO
+
+import numpy as np
+import pandas as pd
+
+from artchip.data.cells import decimal_marks, listing
+from artchip.data.layout import HEAD_ROWS, SPACES, Layout, Rows, find_layout, find_separator, split
+from artchip.data.table import Table, assemble
+from artchip.errors import InputError
+from artchip.limits import MAX_FEATURES
+
+MAX_TABLE_BYTES = 1 << 31  # unpacked
+MAX_COLUMNS = 2 * MAX_FEATURES
+_HEAD_CHARACTERS = 1 << 19
+# What pandas reads without loss. Ids such as 007 must stay text.
+_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?)?")
+_ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What the user says of a table. Whatever is None is judged from the file."""
+
+    header: bool | None = None
+    decimal: str | None = None
+    sheet: str | None = None
+    encoding: str | None = None  # None: UTF-8
+
+
+def read_table(path: Path, dialect: Dialect | None = None) -> Table:
+    suffix = path.suffix.lower()
+    if suffix in {".xls", ".ods", ".parquet", ".gz", ".zip", ".json", ".mat"}:
+        raise InputError(f"{path}: {suffix} is not a format that artchip reads; save it as CSV")
+    reader = {".xlsx": _workbook, ".xlsm": _workbook, ".arff": _arff, ".npz": _archive}
+    try:
+        _check_size(path, packed=suffix in {".xlsx", ".xlsm", ".npz"})
+        return reader.get(suffix, _delimited)(path, dialect or Dialect())
+    except InputError:
+        raise
+    except UnicodeError as error:
+        raise InputError(
+            f"{path} is not {getattr(error, 'encoding', 'such')} text; save it as UTF-8, or name "
+            "its encoding, as in --encoding cp1252 or --encoding utf-16"
+        ) from error
+    except (ValueError, LookupError, SyntaxError, csv.Error, zipfile.BadZipFile) as error:
+        cause = str(error).removeprefix("Error tokenizing data. C error: ").strip()
+        raise InputError(f"{path} cannot be read as a table: {cause}") from error
+
+
+def _check_size(path: Path, packed: bool) -> None:
+    size = path.stat().st_size
+    if not size:
+        raise InputError(f"{path} is empty")
+    if packed:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_TABLE_BYTES:
+        raise InputError(
+            f"{path} holds {size:,} bytes and the limit is {MAX_TABLE_BYTES:,}; split it"
+        )
+
+
+def _check_width(path: Path, width: int) -> None:
+    if width > MAX_COLUMNS:
+        raise InputError(f"{path} has more than {MAX_COLUMNS:,} columns; remove some")
+
+
+def _open(path: Path, dialect: Dialect) -> TextIO:
+    return path.open(encoding=dialect.encoding or "utf-8-sig")
+
+
+def _delimited(path: Path, dialect: Dialect) -> Table:
+    with _open(path, dialect) as file:
+        head = file.read(_HEAD_CHARACTERS)
+        if len(head) == _HEAD_CHARACTERS:
+            head = head.rpartition("\n")[0] or head
+        separator = find_separator(head)
+        rows, lines = split(head, separator)
+        _check_width(path, max(map(len, rows), default=0))
+        layout = find_layout(rows, dialect.header)
+        body = rows[layout.start :]
+        if not any(map(any, body)):
+            raise InputError(f"{path} has no rows of data")
+        decimal = dialect.decimal or _decimal(path, body, "," if separator == ";" else None)
+        width = max(layout.width, *map(len, body))
+        text = {
+            column: object
+            for row in body
+            for column, cell in enumerate(row)
+            if decimal == "," or not _PLAIN_NUMBER.fullmatch(cell)
+        }
+        file.seek(0)
+        separator = r"\s+" if separator == SPACES else separator
+        cells = _parse(file, lines[layout.start], width, sep=separator, dtype=text)
+    if len(extra := cells.iloc[:, layout.width :].dropna(how="all")):
+        raise InputError(
+            f"{path}: row {extra.index[0]} has more than the {layout.width} cells of the others; "
+            "put quotes around a cell that holds the separator"
+        )
+    return _laid_out(path, cells, rows, layout, decimal)
+
+
+def _parse(file: TextIO, skip: int, width: int, **options: object) -> pd.DataFrame:
+    for _ in range(skip):
+        file.readline()
+    try:
+        cells = pd.read_csv(
+            file,
+            names=range(width),
+            index_col=False,
+            skip_blank_lines=False,
+            skipinitialspace=True,
+            keep_default_na=False,
+            na_values=[""],
+            low_memory=False,
+            **options,
+        )
+    except pd.errors.ParserError as error:
+        located = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skip), str(error))
+        raise ValueError(located) from error
+    return cells.set_axis(cells.index + skip + 1)
+
+
+def _decimal(path: Path, body: Rows, default: str | None) -> str:
+    mark, doubtful = decimal_marks({cell for row in body for cell in row})
+    if mark is None and doubtful and not default:
+        raise InputError(
+            f"{path}: the comma in {doubtful!r} may mark decimals or thousands; "
+            "say which with --decimal , or --decimal ."
+        )
+    return mark or (doubtful and default) or "."
+
+
+def _laid_out(path: Path, cells: pd.DataFrame, rows: Rows, layout: Layout, decimal: str) -> Table:
+    table = assemble(path, cells, layout.names, decimal)
+    skipped = [row + 1 for row in range(layout.start) if any(rows[row]) and row != layout.header]
+    if skipped:
+        table.notes.insert(0, f"Skipped titles or units above the data: row {listing(skipped)}.")
+    return table
+
+
+def _workbook(path: Path, dialect: Dialect) -> Table:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it cannot keep
+        sheets = pd.read_excel(
+            path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl"
+        )
+    name = dialect.sheet or max(sheets, key=lambda name: sheets[name].size)
+    if name not in sheets:
+        raise InputError(f"{path} has no sheet {name!r}; its sheets are {listing(sheets)}")
+    cells = sheets[name].map(lambda cell: None if str(cell).strip() == "" else cell).astype(object)
+    cells = cells.loc[:, cells.notna().any().cummax()]
+    _check_width(path, cells.shape[1])
+    head = cells.head(HEAD_ROWS).to_numpy()
+    rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in head]
+    layout = find_layout(rows, dialect.header)
+    typed = [[cell for cell in row if isinstance(cell, str)] for row in head[layout.start :]]
+    decimal = dialect.decimal or _decimal(path, typed, None)
+    cells = cells.set_axis(cells.index + 1).iloc[layout.start :]
+    table = _laid_out(path, cells, rows, layout, decimal)
+    if len(sheets) > 1 and not dialect.sheet:
+        table.notes.insert(0, f"Read {name!r}, the largest sheet; --sheet chooses another.")
+    return table
+
+
+def _arff(path: Path, dialect: Dialect) -> Table:
+    # SciPy's reader refuses string attributes and accents, and the data section is plain CSV.
+    with _open(path, dialect) as file:
+        names, skip = [], 0
+        while not (line := file.readline()).strip().lower().startswith("@data"):
+            if not line:
+                raise ValueError("it has no @data line")
+            if attribute := _ATTRIBUTE.match(line.strip()):
+                names.append("".join(attribute.groups("")))
+            skip += 1
+        _check_width(path, len(names))
+        head = re.sub(r"(?m)^\s*%.*", "", file.read(_HEAD_CHARACTERS))
+        if head.lstrip().startswith("{"):
+            raise ValueError("it is sparse ARFF; save it with every value written out")
+        quote = next(iter(re.findall("['\"]", head)), "'")
+        file.seek(0)
+        cells = _parse(file, skip + 1, len(names), quotechar=quote, escapechar="\\", comment="%")
+    return assemble(path, cells, names)
+
+
+def _archive(path: Path, dialect: Dialect) -> Table:
+    """One matrix of features with vectors beside it, or a vector for each column."""
+    with np.load(path, allow_pickle=False) as archive:
+        arrays = {name: archive[name] for name in archive.files}
+    shapes = listing(f"{name} {array.shape}" for name, array in arrays.items())
+    matrices = [array for array in arrays.values() if array.ndim == 2 and array.shape[1] > 1]
+    rows = len(matrices[0]) if matrices else max((a.size for a in arrays.values()), default=0)
+    vectors = {
+        name: array.ravel().astype(str) if array.dtype.kind == "S" else array.ravel()
+        for name, array in arrays.items()
+        if array.shape in {(rows,), (rows, 1)}
+    }
+    if len(matrices) > 1 or any(a.ndim > 2 for a in arrays.values()) or not (matrices or vectors):
+        raise ValueError(f"it holds {shapes}; save one matrix X and its labels y")
+    _check_width(path, sum(matrix.shape[1] for matrix in matrices) + len(vectors))
+    parts = [*map(pd.DataFrame, matrices), pd.DataFrame(vectors)]
+    cells = pd.concat(parts, axis=1, ignore_index=True)
+    return assemble(path, cells.set_axis(cells.index + 1), None if matrices else list(vectors))

@@ -1,0 +1,136 @@
+"""From the files that a user names to the rows that a network learns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from artchip.data import columns
+from artchip.data.cells import counted, listing
+from artchip.data.formats import Dialect, read_table
+from artchip.data.labels import align, settle, spell
+from artchip.data.schema import Schema
+from artchip.data.table import Table
+from artchip.errors import InputError
+from artchip.limits import MAX_FEATURES
+
+if TYPE_CHECKING:
+    from artchip.data.scene import Scene
+
+_RASTERS = {".tif", ".tiff", ".gtiff", ".vrt", ".img", ".jp2", ".png", ".jpg", ".jpeg", ".bmp"}
+_RASTERS |= {".bil", ".bsq", ".bip", ".nc", ".hdf", ".h5", ".pix", ".ers", ".grd", ".lan"}
+
+
+@dataclass(frozen=True)
+class Source:
+    """A table or a scene, and the user's choices of what to read from it."""
+
+    paths: list[Path]
+    target: str | None = None
+    features: str | None = None
+    dialect: Dialect = field(default_factory=Dialect)
+    bands: str | None = None
+    labels: Path | None = None
+    label_field: str | None = None
+    label_layer: str | None = None
+    unlabelled: int | None = None
+
+    def __post_init__(self) -> None:
+        if self.is_scene:
+            if self.target or self.features:
+                raise InputError("a scene takes --labels and --bands, not --target or --features")
+        elif len(self.paths) > 1:
+            raise InputError(f"DATA is one table, or rasters only; got {listing(self.paths)}")
+        elif self.labels or self.bands:
+            raise InputError("a table takes --target and --features, not --labels or --bands")
+
+    @property
+    def is_scene(self) -> bool:
+        # An ENVI raster has any suffix, and a header file beside it.
+        return all(
+            path.suffix.lower() in _RASTERS
+            or (path.suffix.lower() in {"", ".dat", ".raw"} and path.with_suffix(".hdr").exists())
+            for path in self.paths
+        )
+
+
+@dataclass(frozen=True)
+class Samples:
+    X: np.ndarray
+    y: np.ndarray | None  # None where labels were not asked for
+    schema: Schema
+    notes: list[str]  # what was used and what was left out, for the user
+    scene: "Scene | None" = None
+    pixels: np.ndarray | None = None  # each row's flat index in the scene, ascending
+
+    @property
+    def labels(self) -> np.ndarray:
+        """`y`, with all rows in one class where there is none."""
+        return np.zeros(len(self.X), int) if self.y is None else self.y
+
+    @property
+    def classes(self) -> list[Any]:
+        return [] if self.y is None else pd.unique(self.y).tolist()
+
+    @property
+    def unit(self) -> str:
+        return "pixel" if self.scene else "row"
+
+    def aligned(self, classes: Iterable[object]) -> "Samples":
+        return replace(self, y=align(self.labels, classes))
+
+
+def read_samples(source: Source, schema: Schema | None = None, labelled: bool = True) -> Samples:
+    """The complete rows or valid pixels. With a model's `schema`, its features in its order."""
+    if source.is_scene:
+        from artchip.data.pixels import scene_samples
+
+        return scene_samples(source, schema, labelled)
+    table = read_table(source.paths[0], source.dialect)
+    features, target = _choose_columns(table, source, schema, labelled)
+    check_features(len(features))
+    used = f"{counted(len(features), 'feature')}: {listing(features, 20)}."
+    table.notes.append(f"Labels: {target}. {used}" if labelled else used)
+    X, usable = columns.feature_values(table, features)
+    y = None
+    if labelled:
+        texts = spell(table.cells[target])
+        if len(bare := table.cells.index[usable & (texts == "")]):
+            table.notes.append(
+                f"Skipped {counted(len(bare), 'row')} with no label: row {listing(bare, 5)}."
+            )
+        usable &= texts != ""
+        if lost := sorted(set(texts) - set(texts[usable]) - {"", target}):
+            table.notes.append(f"Missing values leave no row of class {listing(lost)}.")
+        y = settle(texts[usable], f"{table.path}: the column {target!r}", table.notes)
+    if not usable.any():
+        raise InputError(f"{table.path} has no complete row. {' '.join(table.notes)}")
+    return Samples(
+        X[usable], y, Schema(features, table.names, table.named, target, tabular=True), table.notes
+    )
+
+
+def _choose_columns(
+    table: Table, source: Source, schema: Schema | None, labelled: bool
+) -> tuple[list[str], str | None]:
+    target = None
+    if source.target or (labelled and schema is None):
+        target = columns.choose_target(table, source.target)
+    if schema is None:
+        return columns.choose_features(table, source.features, target), target
+    features = columns.match_features(table, schema, source.features)
+    target = target or columns.match_target(table, schema, features)
+    if labelled and (target is None or target in features):
+        raise InputError(f"{table.path} has no column of labels; name it with --target")
+    return features, target
+
+
+def check_features(count: int) -> None:
+    if count > MAX_FEATURES:
+        raise InputError(
+            f"the data has {count:,} features and the limit is {MAX_FEATURES:,}; "
+            "choose some with --features or --bands"
+        )

@@ -1,0 +1,162 @@
+"""Pictures of maps and studies. Each function returns a Matplotlib figure."""
+
+import io
+import warnings
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.colors import LogNorm, Normalize
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+
+from artchip.data.classmap import colours
+from artchip.errors import InputError
+from artchip.files import replacing
+from artchip.report.compare import Comparison
+from artchip.report.evaluate import Score
+
+BLANK = 244, 244, 242
+_GREY = "#6b7280"
+_MOST_IN_LEGEND = 40
+_MEASURES = {
+    "accuracy": ("Accuracy, %", "viridis", lambda value: f"{100 * value:.1f}"),
+    "nodes": ("Nodes", "magma_r", lambda value: f"{value:,.0f}"),
+    "fit_seconds": ("Training time, ms", "magma_r", lambda value: f"{1000 * value:,.0f}"),
+}
+
+
+def render(figure: Figure, kind: str = "png", dpi: int = 110) -> bytes:
+    buffer = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure.savefig(buffer, format=kind, dpi=dpi, bbox_inches="tight")
+    return buffer.getvalue()
+
+
+def picture_kind(path: Path) -> str:
+    if path.suffix.lower() not in {".png", ".svg", ".pdf"}:
+        raise InputError(f"pictures are written as PNG, SVG or PDF; name it {path.stem}.png")
+    return path.suffix.lower()[1:]
+
+
+def save(figure: Figure, path: Path, dpi: int = 110) -> None:
+    picture = render(figure, picture_kind(path), dpi)
+    with replacing(path) as draft:
+        draft.write_bytes(picture)
+
+
+def paint(index: np.ndarray, classes: int) -> np.ndarray:
+    """A picture (row, column, RGB) of class indices, blank where they are -1."""
+    return np.vstack([colours(classes), BLANK]).astype(np.uint8)[index]
+
+
+def maps_figure(
+    pictures: Mapping[str, np.ndarray], names: Sequence[str] = (), columns: int | None = None
+) -> Figure:
+    """Titled pictures in a grid, above a legend of the classes that `paint` coloured."""
+    columns = columns or len(pictures)
+    rows = -(-len(pictures) // columns)
+    height, width = next(iter(pictures.values())).shape[:2]
+    tall = 3 * min(max(height / width, 0.3), 2) + 0.35
+    figure = Figure((3 * columns, rows * tall), layout="constrained")
+    for place, (title, picture) in enumerate(pictures.items(), 1):
+        axes = figure.add_subplot(rows, columns, place)
+        axes.imshow(picture, interpolation="nearest")
+        axes.set_title(title, fontsize=11, parse_math=False)
+        axes.set_axis_off()
+    if 0 < len(names) <= _MOST_IN_LEGEND:
+        legend = figure.legend(
+            [Patch(color=colour / 255) for colour in colours(len(names))],
+            ["class"] * len(names),
+            loc="upper center",
+            bbox_to_anchor=(0.5, 0),
+            ncols=max(1, 3 * columns // 2),
+            frameon=False,
+            fontsize=9,
+            handlelength=1,
+        )
+        # Set afterwards, as Matplotlib gives meaning to a label's $ and to a leading _.
+        for text, name in zip(legend.get_texts(), names, strict=True):
+            text.set(text=_short(name), parse_math=False)
+    return figure
+
+
+def confusion_figure(score: Score, names: Sequence[str]) -> Figure:
+    """Counts, shaded by their share of the true class."""
+    side = 2.5 + 0.36 * len(names)
+    figure = Figure((side, side), layout="constrained")
+    axes = figure.add_subplot()
+    shares = score.confusion / np.maximum(score.support, 1)[:, None]
+    axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in np.argwhere(score.confusion):
+        _write(axes, row, column, str(score.confusion[row, column]), shares[row, column] > 0.55)
+    labels = [_short(name) for name in names]
+    axes.set_xticks(
+        range(len(names)), labels, rotation=45, ha="right", parse_math=False, fontsize=8
+    )
+    axes.set_yticks(range(len(names)), labels, parse_math=False, fontsize=8)
+    axes.set(xlabel="Answer", ylabel="True class")
+    return figure
+
+
+def comparison_figure(comparison: Comparison) -> Figure:
+    """Accuracy, nodes and agreement against bits, with a line for each `frac_bits`."""
+    figure = Figure((10.5, 3.1), layout="constrained")
+    accuracy, nodes, agreement = panels = figure.subplots(1, 3)
+    reference = comparison.reference
+    middle, spread = 100 * reference.accuracy, 100 * reference.spread
+    accuracy.axhspan(middle - spread, middle + spread, color=_GREY, alpha=0.18, linewidth=0)
+    accuracy.axhline(middle, color=_GREY, linestyle="--", label="float, with its spread")
+    nodes.axhline(reference.nodes, color=_GREY, linestyle="--")
+    frame = pd.DataFrame(comparison.formats)
+    for extra, rows in frame.groupby("frac_bits"):
+        label = f"fixed point, frac_bits {extra}"
+        line = {"marker": "o", "markersize": 4}
+        accuracy.errorbar(rows.bits, 100 * rows.accuracy, 100 * rows.spread, label=label, **line)
+        nodes.plot(rows.bits, rows.nodes, **line)
+        agreement.plot(rows.bits, 100 * rows.agreement, **line)
+    titles = "Accuracy, %", "Nodes", "Answers that agree with float, %"
+    for axes, title in zip(panels, titles, strict=True):
+        axes.set(title=title, xlabel="Bits a feature", xticks=frame.bits.unique())
+        axes.spines[["top", "right"]].set_visible(False)
+    nodes.set_ylim(0, 1.1 * max(frame.nodes.max(), reference.nodes))
+    accuracy.legend(frameon=False, fontsize=8)
+    return figure
+
+
+def sweep_figure(results: pd.DataFrame, measures: Sequence[str] = tuple(_MEASURES)) -> Figure:
+    """Heat maps over ρ and β: a row for each measure, on one scale, and a column a dynamics."""
+    rules = results.dynamics.unique()
+    size = 0.6 + 0.55 * results.beta.nunique(), 0.7 + 0.3 * results.vigilance.nunique()
+    figure = Figure((0.5 + size[0] * len(rules), size[1] * len(measures)), layout="constrained")
+    grid = figure.subplots(len(measures), len(rules), squeeze=False, sharex=True, sharey=True)
+    for panels, measure in zip(grid, measures, strict=True):
+        title, shades, show = _MEASURES[measure]
+        values = results[measure].clip(lower=1e-6)
+        norm = (Normalize if measure == "accuracy" else LogNorm)(values.min(), values.max())
+        for axes, rule in zip(panels, rules, strict=True):
+            own = results.assign(value=values)[results.dynamics == rule]
+            cells = own.pivot(index="vigilance", columns="beta", values="value")
+            image = axes.imshow(cells, cmap=shades, norm=norm, origin="lower", aspect="auto")
+            for (row, column), value in np.ndenumerate(cells):
+                dark = np.dot(image.to_rgba(value)[:3], [0.3, 0.6, 0.1]) < 0.5
+                _write(axes, row, column, show(value), dark)
+            axes.set_xticks(range(cells.shape[1]), [f"{beta:g}" for beta in cells.columns])
+            axes.set_yticks(range(cells.shape[0]), [f"{level:g}" for level in cells.index])
+        panels[0].set_ylabel(f"{title}\nρ")
+    for top, bottom, rule in zip(grid[0], grid[-1], rules, strict=True):
+        top.set_title(rule)
+        bottom.set_xlabel("β")
+    return figure
+
+
+def _write(axes: Any, row: int, column: int, text: str, on_dark: bool) -> None:
+    colour = "white" if on_dark else "black"
+    axes.text(column, row, text, ha="center", va="center", fontsize=8, color=colour)
+
+
+def _short(name: str) -> str:
+    return name if len(name) <= 28 else name[:27] + "…"

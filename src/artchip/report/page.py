@@ -1,0 +1,131 @@
+"""The report: one HTML page that needs no other file."""
+
+import base64
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from sklearn.tree import DecisionTreeClassifier
+
+from artchip.data.classmap import colours
+from artchip.files import write_text
+from artchip.report import figures
+from artchip.report.answers import Classifier, count_nodes, is_clusterer, members
+from artchip.report.compare import BITS, compare
+from artchip.report.evaluate import STUDY_ROWS, Score, Trial
+from artchip.report.parallel import Workers
+from artchip.report.preview import preview
+from artchip.report.training import Training
+
+_MOST_IN_MATRIX = 30
+
+
+def write_report(
+    path: Path,
+    title: str,
+    training: Training,
+    workers: Workers,
+    chip: dict[str, Any] | None = None,
+) -> None:
+    """`chip` is the summary of a verification, if there was one."""
+    model, samples = training.model, training.samples
+    classifier = Classifier(model, samples.schema)
+    page: dict[str, Any] = {
+        "title": title,
+        "training": training,
+        "model": members(model)[0],
+        "voters": len(members(model)),
+        "nodes": count_nodes(model),
+        "chip": chip,
+        "boards": None,
+    }
+    if samples.scene:
+        page["preview"] = shown = preview(samples.scene, samples, classifier)
+        names = [] if is_clusterer(model) else classifier.names
+        page["maps"] = _inline(figures.maps_figure(shown.pictures, names), dpi=160)
+    if trial := training.rows:
+        page["classes"] = _classes(training, trial, classifier)
+        page["matrix"] = len(trial.score.classes) <= _MOST_IN_MATRIX
+        page["peers"] = _peers(training, trial)
+        page |= _formats(training, trial, workers)
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("artchip.report"), autoescape=True, trim_blocks=True
+    )
+    environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
+    environment.filters["number"] = "{:,.0f}".format
+    write_text(path, environment.get_template("report.html").render(page))
+
+
+def _inline(figure: Figure, dpi: int) -> str:
+    return "data:image/png;base64," + base64.b64encode(figures.render(figure, dpi=dpi)).decode()
+
+
+def _classes(training: Training, trial: Trial, classifier: Classifier) -> list[dict[str, Any]]:
+    """A row of the confusion matrix for each class, with what stands beside it."""
+    score, regions = trial.score, training.regions
+    labels = np.concatenate([member.node_labels_ for member in members(training.model)])
+    nodes = pd.Series(labels).value_counts()
+    by_region = regions.score.recall if regions else {}
+    shades = dict(zip(classifier.classes.tolist(), colours(len(classifier.classes)), strict=True))
+    return [
+        {
+            "name": classifier.schema.name(label),
+            "colour": "#" + bytes(shades.get(label, figures.BLANK)).hex(),
+            "counts": counts,
+            "rows": counts.sum(),
+            "recall": recall,
+            "region_recall": by_region.get(label),
+            "nodes": nodes.get(label, 0),
+        }
+        for (label, recall), counts in zip(score.recall.items(), score.confusion, strict=True)
+    ]
+
+
+def _peers(training: Training, trial: Trial) -> list[dict[str, Any]]:
+    """Our network and two decision trees, each on the same splits."""
+    nodes = count_nodes(trial.model)
+    regions = training.regions
+    peers = [
+        {
+            "name": "This network",
+            "size": f"{nodes:,} nodes",
+            "rows": trial.score,
+            "regions": regions and regions.score,
+        }
+    ]
+    for name, most in (
+        ("Decision tree, no more leaves than nodes", max(nodes, 2)),
+        (
+            "Decision tree, fully grown",
+            None,
+        ),
+    ):
+        score, leaves = _tree(trial, most)
+        by_region = regions and _tree(regions, most)[0]
+        peers.append(
+            {"name": name, "size": f"{leaves:,} leaves", "rows": score, "regions": by_region}
+        )
+    return peers
+
+
+def _tree(trial: Trial, most_leaves: int | None) -> tuple[Score, int]:
+    split = trial.split
+    tree = DecisionTreeClassifier(max_leaf_nodes=most_leaves, random_state=0)
+    tree.fit(split.X_train, split.y_train)
+    return Score.of(split.y_test, tree.predict(split.X_test)), tree.get_n_leaves()
+
+
+def _formats(training: Training, trial: Trial, workers: Workers) -> dict[str, Any]:
+    # One network stands for a vote.
+    estimator = getattr(training.estimator, "estimator", training.estimator)
+    own = members(training.model)[0].format_
+    split = trial.split.thinned(STUDY_ROWS)
+    comparison = compare(estimator, split, [*BITS, own.bits], [own.frac_bits], workers=workers)
+    return {
+        "comparison": comparison,
+        "compared_rows": len(split.y_train),
+        "curves": _inline(figures.comparison_figure(comparison), dpi=160),
+    }
