@@ -143,10 +143,10 @@ def check_finite(X: np.ndarray, name: str = "X") -> None:
 
 
 @contextmanager
-def all_or_nothing(estimator: Any) -> Iterator[None]:
-    """Start from an unfitted estimator, and put the old one back if the block fails."""
+def all_or_nothing(estimator: Any, keep: bool = False) -> Iterator[None]:
+    """Put the estimator's attributes back if the block fails. Unless `keep`, it starts unfitted."""
     before = dict(vars(estimator))
-    for name in before:
+    for name in () if keep else before:
         if name.endswith("_") or name == "_network":
             delattr(estimator, name)
     try:

@@ -7,18 +7,24 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES, MAX_NODES
-from artchip.model import search
+from artchip.model import search, winners
+from artchip.model.bank import empty_bank, empty_scan
 from artchip.model.format import Format
+from artchip.model.index import Index
 from artchip.model.rules import DYNAMICS, FLOAT_EPSILON, Rules
-from artchip.model.search import NONE, Arithmetic, Bank, Scan, Stacks
+from artchip.model.search import NONE, Arithmetic, Stacks
 from artchip.model.simd import LANES
 from artchip.progress import Progress, silent
 
 # A capacity, one depth for every stack, a depth for each, or no limit.
 Limits = int | Sequence[int] | None
 
-# Weights that one kernel call reads: a few hundredths of a second, so that Ctrl-C is heard.
-_WORK = 1 << 29
+# Bytes that one kernel call may read: about a tenth of a second, so that Ctrl-C is heard.
+_WORK = 1 << 32
+# Building an index costs about as much as this many samples save by it.
+_INDEX_AFTER = 2000
+# An index saves nothing on fewer rows than this, or in a call that would scan fewer than that.
+_INDEX_ROWS, _INDEX_SCANS = 5, 2000
 
 
 def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
@@ -35,40 +41,7 @@ def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
         gain=(4.0 if exact else 1.0) if weber else 1 - 2.0**-fmt.shift,
         beta=float(fmt.beta_q if exact else fmt.beta),
         epsilon=1.0 if exact else FLOAT_EPSILON,
-        noise=0.0 if exact else 4e-15 * fmt.features**2,
-    )
-
-
-def _aligned(shape: tuple[int, ...], dtype: Any, fill: float) -> np.ndarray:
-    """An array that starts on a cache line: a vector that straddles two loads half as fast."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
-    raw = np.empty(size + 64, np.uint8)
-    start = -raw.ctypes.data % 64
-    array = raw[start : start + size].view(dtype).reshape(shape)
-    array[...] = fill
-    return array
-
-
-def empty_bank(rows: int, width: int, dtype: Any) -> Bank:
-    places = (rows * LANES,)
-    return Bank(
-        weights=_aligned((rows, width, LANES), dtype, 0),
-        norms=_aligned(places, dtype, 0),
-        scales=_aligned(places, np.float32, 0),
-        offsets=_aligned(places, np.float32, np.inf),
-        codes=_aligned(places, np.int32, NONE),
-        numbers=_aligned(places, np.int32, NONE),
-    )
-
-
-def empty_scan(bank: Bank) -> Scan:
-    rows, width, _ = bank.weights.shape
-    dtype = bank.weights.dtype
-    return Scan(
-        np.empty(width, dtype),
-        np.empty(rows * LANES, dtype),
-        np.empty(rows * LANES, np.float32),
-        np.empty(rows + 1, np.int64),
+        noise=1e-30 if exact else 4e-15 * fmt.features**2,
     )
 
 
@@ -80,13 +53,14 @@ class Network:
         # The narrowest lanes that hold any norm.
         narrow = np.uint16 if width * rule.one < 1 << 16 else np.int32
         self.dtype = np.dtype(narrow if rule.exact else np.float64)
-        self.bank = empty_bank(0, width, self.dtype)
+        self.bank = empty_bank(1, width, self.dtype)
         depths = np.full(MAX_CLASSES if rule.stacks else 1, MAX_NODES + 1)
         if isinstance(limits, Sequence):
             depths[: len(limits)] = limits
         elif limits is not None:
             depths[:] = limits
         self.stacks = Stacks(np.zeros_like(depths), depths, np.zeros_like(depths), np.zeros(1, int))
+        self._changed()
 
     @classmethod
     def of(cls, fmt: Format, rules: Rules, limits: Limits = None) -> Self:
@@ -122,9 +96,14 @@ class Network:
         places = self.places()
         return self.weights(places), self.bank.codes[places].astype(np.int64)
 
-    def holding(self, weights: np.ndarray, codes: np.ndarray) -> Self:
-        """Fill an empty network with nodes given in address order."""
+    def holding(self, weights: Any, codes: Any) -> Self:
+        """Fill an empty network with these nodes, which keep their order within each stack."""
+        weights, codes = self._check_weights(weights), np.asarray(codes).astype(np.int64)
+        if codes.shape != (len(weights),):
+            raise InputError(f"{len(weights)} nodes need as many class codes, not {codes.size}")
         stack = codes if self.rule.stacks else np.zeros_like(codes)
+        order = np.argsort(stack, kind="stable")
+        weights, codes, stack = weights[order], codes[order], stack[order]
         counts = np.bincount(stack, minlength=len(self.stacks.counts))
         for i in np.flatnonzero(counts > self.stacks.limits):
             name = f"stack_depth of class code {i}" if self.rule.stacks else "capacity"
@@ -143,6 +122,23 @@ class Network:
         self.stacks.counts[:], self.stacks.tops[:] = counts, bases + counts - 1
         self.stacks.rows[0] = rows.sum()
         return self
+
+    def _check_weights(self, weights: Any) -> np.ndarray:
+        weights = np.asarray(weights)
+        if not weights.size:
+            return np.empty((0, self.width))
+        if weights.shape[1:] != (self.width,) or len(weights) > MAX_NODES:
+            raise InputError(
+                f"weights must be at most {MAX_NODES:,} rows of {self.width}, not {weights.shape}"
+            )
+        if (
+            weights.dtype.kind not in "iuf"
+            or not 0 <= weights.min() <= weights.max() <= self.rule.one
+            or (self.rule.exact and (weights != weights.astype(self.dtype)).any())
+        ):
+            kind = "whole numbers" if self.rule.exact else "numbers"
+            raise InputError(f"weights must be {kind} from 0 to {self.rule.one:.0f}")
+        return weights
 
     def _reserve(self, rows: int) -> None:
         if rows > len(self.bank.weights):
@@ -169,8 +165,8 @@ class Network:
         outcomes, places = np.empty(total, np.int8), np.empty(total, np.int64)
         done = 0
         while done < total:
-            work = effort * (self.rows + 8) * LANES * (self.width + 32) * self.dtype.itemsize
-            size = min(total - done, 2048, max(1, _WORK // work))
+            self._changed()
+            size = self.chunk(min(total - done, 2048), effort)
             # At worst every sample commits, and every stack opens a row.
             self._reserve(self.rows + size // LANES + min(size, len(self.stacks.counts)))
             chunk = slice(done, done + size)
@@ -193,14 +189,58 @@ class Network:
         return self.run(search.learn, samples, lambda chunk: (least, codes[chunk]), progress)
 
     def numbers(self, places: np.ndarray) -> np.ndarray:
-        return np.where(places == NONE, NONE, self.bank.numbers[places].astype(np.int64))
+        return np.where(places == NONE, places, self.bank.numbers.take(places))
+
+    def prepare(self, samples: int) -> None:
+        """Expect this many samples to classify, and index the nodes once that pays."""
+        self._asked += samples
+        if self._asked >= _INDEX_AFTER:
+            self.index()
+
+    def index(self) -> None:
+        """Speed up classifying until the nodes next change. Results stay the same."""
+        if self._index is None and self.rows >= _INDEX_ROWS:
+            self._index = Index(self.rule, self.bank, self.places())
 
     def classify(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's winning place, and its overlap."""
         samples = np.require(samples, self.dtype, "CW")
         places = np.empty(len(samples), np.int64)
         overlaps = np.empty(len(samples), np.int64 if self.rule.exact else np.float64)
-        search.classify(
-            self.rule, self.bank, self.rows, empty_scan(self.bank), samples, places, overlaps
-        )
+        if self._index and len(samples) * self.rows >= _INDEX_SCANS:
+            self._index.classify(samples, places, overlaps)
+        else:
+            scan = empty_scan(self.bank)
+            winners.by_scan(self.rule, self.bank, scan, samples, places, overlaps, self.rows)
         return places, overlaps
+
+    def class_distances(self, samples: np.ndarray, classes: int) -> np.ndarray:
+        """How far each class's best node ranks below a perfect match, as (sample, class code).
+
+        The unit is about the whole input range, in every feature at once.
+        """
+        if self._stacked is None:
+            stacked = Network(self.rule._replace(stacks=True), self.width)
+            self._stacked = stacked.holding(*self.nodes())
+        costs = np.full((len(samples), classes), np.inf, np.float32)
+        bank, inputs = self._stacked.bank, np.empty(self.width, self.dtype)
+        winners.class_costs(self.rule, bank, self._stacked.rows, inputs, samples, costs)
+        if self.rule.weber:
+            return costs
+        return np.maximum(costs / (self.width / 2 * self.rule.one) - (1 - self.rule.gain), 0)
+
+    def box_side(self) -> float:
+        """The mean side of the nodes' boxes, as a share of the input range."""
+        return abs(
+            1 - self.bank.norms.sum(dtype=float) / (len(self) * self.width / 2 * self.rule.one)
+        )
+
+    def chunk(self, most: int, effort: int = 1) -> int:
+        """How many samples to give one kernel call, if each may cost `effort` scans."""
+        work = effort * (self.rows + 8) * LANES * (self.width + 32) * self.dtype.itemsize
+        return max(1, min(most, _WORK // work))
+
+    def _changed(self) -> None:
+        self._asked = 0
+        self._index: Index | None = None
+        self._stacked: Network | None = None

@@ -61,12 +61,21 @@ def check_range(pair: Any, features: int) -> Range:
             f"or {features} numbers, one a feature"
         ) from None
     # The upper limit keeps the scaling's product finite.
-    for i in np.flatnonzero(~((low < high) & (-1e300 < low) & (high < 1e300))):
+    for i in np.flatnonzero(~((low < high) & (low > -1e300) & (high < 1e300))):
         raise InputError(
             f"input_range needs low < high, both finite and within ±1e300; "
             f"feature {i} has ({low[i]}, {high[i]})"
         )
     return low, high
+
+
+def check_varies(X: np.ndarray, input_range: Any, name: str) -> None:
+    """Refuse a first batch that says nothing of the range that later ones will need."""
+    if isinstance(input_range, str) and (X[0] == X).all():
+        raise InputError(
+            "the first batch cannot define a range, because nothing varies in it; "
+            f"give {name}=(low, high), or start with more rows"
+        )
 
 
 def _are_codes(X: np.ndarray, low: np.ndarray, high: np.ndarray, bits: int) -> bool:

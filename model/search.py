@@ -45,7 +45,7 @@ class Arithmetic(NamedTuple):
     gain: float  # the `difference` choice is S − gain · N
     beta: float
     epsilon: float  # what match tracking adds
-    noise: float  # the most by which float sums can move a cost
+    noise: float  # above zero, and above what float sums can move a cost by
 
 
 class Bank(NamedTuple):
@@ -81,21 +81,18 @@ class Scan(NamedTuple):
 def present(rule: Arithmetic, samples: np.ndarray, index: int, inputs: np.ndarray) -> None:
     """Make a sample the input, with its complement if the weights have room for one."""
     features = samples.shape[1]
+    unit, one = inputs.dtype.type(rule.unit), inputs.dtype.type(rule.one)
     for i in range(features):
-        inputs[i] = samples[index, i] * rule.unit
-    for i in range(len(inputs) - features):
-        inputs[features + i] = rule.one - inputs[i]
+        value = samples[index, i] * unit
+        # With no room for a complement, the second store overwrites the first.
+        inputs[np.uintp(len(inputs) - features + i)], inputs[i] = one - value, value
 
 
 @step
 def measure(bank: Bank, row: int, inputs: np.ndarray) -> tuple[simd.Vector, simd.Vector]:
     """The overlaps and costs of a row's nodes."""
-    start = row * len(inputs) * LANES
-    overlaps = simd.minimum(simd.load(bank.weights, start), inputs[0])
-    for i in range(1, len(inputs)):
-        weights = simd.load(bank.weights, start + i * LANES)
-        overlaps = simd.add(overlaps, simd.minimum(weights, inputs[i]))
     place = row * LANES
+    overlaps = simd.sum_of_minima(bank.weights, place * len(inputs), inputs)
     gaps = simd.to_float32(simd.subtract(simd.load(bank.norms, place), overlaps))
     scaled = simd.multiply(gaps, simd.load(bank.scales, place))
     return overlaps, simd.add(scaled, simd.load(bank.offsets, place))
@@ -119,10 +116,9 @@ def lead(rule: Arithmetic, s: float, n: float, other_s: float, other_n: float) -
 
 
 @step
-def outranks(rule: Arithmetic, bank: Bank, overlaps: np.ndarray, a: int, b: int) -> bool:
-    """Exactly: by choice value, then by address."""
-    norms = bank.norms
-    margin = lead(rule, float(overlaps[a]), float(norms[a]), float(overlaps[b]), float(norms[b]))
+def outranks(rule: Arithmetic, bank: Bank, a: int, s_a: float, b: int, s_b: float) -> bool:
+    """Whether node a, with overlap s_a, ranks above node b: by choice value, then by address."""
+    margin = lead(rule, float(s_a), float(bank.norms[a]), float(s_b), float(bank.norms[b]))
     if margin != 0:
         return margin > 0
     if rule.stacks and bank.codes[a] != bank.codes[b]:
@@ -131,16 +127,27 @@ def outranks(rule: Arithmetic, bank: Bank, overlaps: np.ndarray, a: int, b: int)
 
 
 @step
+def ranks_above(rule: Arithmetic, bank: Bank, scan: Scan, a: int, b: int) -> bool:
+    return outranks(rule, bank, a, scan.overlaps[a], b, scan.overlaps[b])
+
+
+@step
+def record(bank: Bank, scan: Scan, row: int, inputs: np.ndarray) -> simd.Vector:
+    """Keep a row's overlaps and costs for the search, and return the overlaps."""
+    overlaps, costs = measure(bank, row, inputs)
+    simd.store(scan.overlaps, row * LANES, overlaps)
+    simd.store(scan.costs, row * LANES, costs)
+    return overlaps
+
+
+@step
 def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, code: int) -> int:
     """Measure the rows that hold class `code` (NONE: all). Return how many reach `least`."""
     live = 0
     for row in range(rows):
         if code == NONE or simd.equal(simd.load(bank.codes, row * LANES), code):
-            overlaps, costs = measure(bank, row, scan.inputs)
-            simd.store(scan.overlaps, row * LANES, overlaps)
-            simd.store(scan.costs, row * LANES, costs)
             scan.live[live] = row
-            live += simd.at_least(overlaps, least) != 0
+            live += simd.at_least(record(bank, scan, row, scan.inputs), least) != 0
     return live
 
 
@@ -167,10 +174,10 @@ def neighbour(
             place = start + simd.first_lane(mask)
             mask &= mask - 1
             if of != NONE and (
-                place == of or outranks(rule, bank, scan.overlaps, of, place) != (way > 0)
+                place == of or ranks_above(rule, bank, scan, of, place) != (way > 0)
             ):
                 continue
-            if found == NONE or outranks(rule, bank, scan.overlaps, place, found) == (way > 0):
+            if found == NONE or ranks_above(rule, bank, scan, place, found) == (way > 0):
                 found, far = place, loosen(rule, sign * scan.costs[place])
                 mask &= simd.at_most(costs, far)
     return found
@@ -281,21 +288,3 @@ def learn(
 def price_all(rule: Arithmetic, bank: Bank, places: np.ndarray) -> None:
     for i in range(len(places)):
         price(rule, bank, places[i])
-
-
-@kernel
-def classify(
-    rule: Arithmetic,
-    bank: Bank,
-    rows: int,
-    scan: Scan,
-    samples: np.ndarray,
-    places: np.ndarray,
-    overlaps: np.ndarray,
-) -> None:
-    none = np.int64(NONE)
-    for i in range(len(samples)):
-        present(rule, samples, i, scan.inputs)
-        live = scan_rows(bank, scan, rows, 0.0, none)
-        places[i] = neighbour(rule, bank, scan, live, 0.0, none, none, np.int64(1))
-        overlaps[i] = scan.overlaps[places[i]]

@@ -6,7 +6,8 @@ machine allows. Numba's own loop vectoriser will not keep 16-bit sums narrow, or
 In every operation of two operands the second may be a scalar, which is cast to the first's type.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -55,16 +56,18 @@ def store(typer: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, Vector(array.dtype)), build
 
 
+def _splat(builder: Any, scalar: Any) -> Any:
+    lane = ir.IntType(32)
+    seed = builder.insert_element(ir.VectorType(scalar.type, LANES)(ir.Undefined), scalar, lane(0))
+    return builder.shuffle_vector(seed, seed, ir.VectorType(lane, LANES)(None))
+
+
 def _binary(emit: Callable[..., Any], result: Any = None) -> Any:
     def operation(typer: Any, left: Any, right: Any) -> Any:
         def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
             first, second = args
             if not isinstance(right, Vector):
-                scalar = context.cast(builder, second, right, left.dtype)
-                seed = builder.insert_element(first, scalar, ir.IntType(32)(0))
-                second = builder.shuffle_vector(
-                    seed, seed, ir.VectorType(ir.IntType(32), LANES)(None)
-                )
+                second = _splat(builder, context.cast(builder, second, right, left.dtype))
             return emit(builder, left.dtype, first, second)
 
         return (result or left)(left, right), build
@@ -103,7 +106,43 @@ def _mask(relation: str) -> Any:
 
 minimum = _binary(_lesser)
 add, subtract, multiply = _arithmetic("add"), _arithmetic("sub"), _arithmetic("mul")
-at_most, at_least, equal = _mask("<="), _mask(">="), _mask("==")
+below, at_most, at_least, equal = _mask("<"), _mask("<="), _mask(">="), _mask("==")
+
+
+@contextmanager
+def _rolled_loop(builder: Any, start: Any, stop: Any, stride: int) -> Iterator[Any]:
+    """A loop that LLVM must not unroll: its choice of 16 is slow to enter for a few features."""
+    with cgutils.for_range_slice(builder, start, stop, start.type(stride)) as (index, _):
+        yield index
+        body = builder.block
+    hint = builder.module.add_metadata(["llvm.loop.unroll.disable"])
+    loop = ir.MDValue(builder.module, [], name=str(len(builder.module.metadata)))
+    loop.operands = (loop, hint)
+    body.terminator.set_metadata("llvm.loop", loop)
+
+
+@intrinsic
+def sum_of_minima(typer: Any, array: Any, start: Any, scalars: Any) -> Any:
+    """Σ min(vᵢ, scalarsᵢ) in order, where the vectors vᵢ follow each other from a flat index."""
+    dtype = array.dtype
+
+    def build(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vectors = _address(context, builder, signature, args)
+        values = context.make_array(scalars)(context, builder, args[2])
+        total = cgutils.alloca_once_value(builder, context.get_value_type(Vector(dtype))(None))
+        plus = builder.fadd if isinstance(dtype, types.Float) else builder.add
+        count = values.nitems
+        fours = builder.and_(count, count.type(-4))
+        for first, last, stride in (count.type(0), fours, 4), (fours, count, 1):
+            with _rolled_loop(builder, first, last, stride) as index:
+                for i in (builder.add(index, count.type(k)) for k in range(stride)):
+                    vector = builder.load(builder.gep(vectors, [i]), align=1)
+                    scalar = _splat(builder, builder.load(builder.gep(values.data, [i])))
+                    lesser = _lesser(builder, dtype, vector, scalar)
+                    builder.store(plus(builder.load(total), lesser), total)
+        return builder.load(total)
+
+    return Vector(dtype)(array, types.intp, scalars), build
 
 
 @intrinsic
