@@ -31,9 +31,9 @@ class ART1(Clusterer):
 
     def __init__(
         self,
-        vigilance: float = 0.6,
+        vigilance: float = 0.5,
         alpha: float = 0.001,
-        binarize: float | None = 0.0,
+        binarize: float | None = 0.5,
         capacity: int | None = None,
         epochs: int = 1,
         shuffle: bool = True,

@@ -155,7 +155,7 @@ class FuzzyARTMAP(LabelledEstimator):
         return codes
 
     def _teach(self, samples: np.ndarray, targets: np.ndarray, progress: Progress) -> Arrays:
-        columns, codes = len(self.code_labels_), np.require(codes_of(targets), np.int64, "CW")
+        columns, codes = len(self.code_labels_), np.require(codes_of(targets), np.int64, ["C", "W"])
         least, map_least = float(self._threshold()), self.map_vigilance * (1 - FLOAT_EPSILON)
 
         def arguments(chunk: slice) -> tuple[Any, ...]:
@@ -166,7 +166,7 @@ class FuzzyARTMAP(LabelledEstimator):
             outputs = targets[chunk]
             if outputs.ndim == 1:
                 outputs = outputs[:, None] == np.arange(columns)
-            outputs = np.require(outputs, self._field.dtype, "CW")
+            outputs = np.require(outputs, self._field.dtype, ["C", "W"])
             return least, codes[chunk], outputs, self._field, float(map_least)
 
         return self._network.run(variants.learn_mapped, samples, arguments, progress)

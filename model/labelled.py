@@ -16,7 +16,7 @@ from artchip.model.results import Learned
 from artchip.progress import Progress, silent
 
 # How `predict_proba` softens: per unit of the winner's distance, and of the boxes' mean side.
-_BY_DISTANCE, _BY_SIDE = 0.2, 0.1
+_BY_DISTANCE, _BY_SIDE = 0.2, 0.02
 
 
 class LabelledEstimator(ClassifierMixin, BoxEstimator):

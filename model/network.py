@@ -48,6 +48,10 @@ def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
 class Network:
     """Nodes of `width` weights each. Samples are codes, or values in [0, 1] in float arithmetic."""
 
+    # Other layouts of the same nodes, dropped when they change.
+    _index: Index | None
+    _stacked: "Network | None"
+
     def __init__(self, rule: Arithmetic, width: int, limits: Limits = None) -> None:
         self.rule, self.width, self.limits = rule, width, limits
         # The narrowest lanes that hold any norm.
@@ -160,7 +164,7 @@ class Network:
         `arguments` gives the kernel's own arguments for a chunk, once `bank` has room for it.
         `effort` is how many scans of the memory a sample may cost.
         """
-        samples = np.require(samples, self.dtype, "CW")
+        samples = np.require(samples, self.dtype, ["C", "W"])
         total = len(samples)
         outcomes, places = np.empty(total, np.int8), np.empty(total, np.int64)
         done = 0
@@ -185,7 +189,7 @@ class Network:
         self, samples: np.ndarray, codes: np.ndarray, threshold: float, progress: Progress = silent
     ) -> tuple[np.ndarray, np.ndarray]:
         """One pass. Return each sample's index in OUTCOMES, and its node's place or NONE."""
-        codes, least = np.require(codes, np.int64, "CW"), float(threshold)
+        codes, least = np.require(codes, np.int64, ["C", "W"]), float(threshold)
         return self.run(search.learn, samples, lambda chunk: (least, codes[chunk]), progress)
 
     def numbers(self, places: np.ndarray) -> np.ndarray:
@@ -204,7 +208,7 @@ class Network:
 
     def classify(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's winning place, and its overlap."""
-        samples = np.require(samples, self.dtype, "CW")
+        samples = np.require(samples, self.dtype, ["C", "W"])
         places = np.empty(len(samples), np.int64)
         overlaps = np.empty(len(samples), np.int64 if self.rule.exact else np.float64)
         if self._index and len(samples) * self.rows >= _INDEX_SCANS:
@@ -242,5 +246,4 @@ class Network:
 
     def _changed(self) -> None:
         self._asked = 0
-        self._index: Index | None = None
-        self._stacked: Network | None = None
+        self._index = self._stacked = None

@@ -124,8 +124,8 @@ def scale(X: np.ndarray, input_range: Range, bits: int, dtype: np.dtype) -> tupl
     top = 0.0 if dtype.kind == "f" else float((1 << bits) - 1)
     # Each input type costs a compilation, so only bytes get their own.
     native = np.uint8 if X.dtype == np.uint8 else np.float64
-    ends = (np.require(end, np.float64, "CW") for end in input_range)
-    outside, missing = _scale(np.require(X, native, "CW"), *ends, top, out)
+    ends = (np.require(end, np.float64, ["C", "W"]) for end in input_range)
+    outside, missing = _scale(np.require(X, native, ["C", "W"]), *ends, top, out)
     if missing:
         raise InputError("X contains NaN or infinity; drop those rows or fill in the values")
     return out, outside
