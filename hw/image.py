@@ -1,0 +1,124 @@
+"""A model's nodes as they lie in a core's memories."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from artchip.hw.parts import part_indices
+from artchip.hw.spec import CoreSpec, ceil_div
+
+if TYPE_CHECKING:
+    from artchip.model.base import BoxEstimator
+
+
+@dataclass(frozen=True)
+class Bank:
+    """The contents of one lane's RAMs."""
+
+    weights: list[int]
+    headers: list[int]
+
+
+def words(values: np.ndarray, width: int) -> list[int]:
+    """Each row's values as one integer, the first in the lowest bits."""
+    return [int.from_bytes(row, "little") for row in map(bytes, pack(values, width))]
+
+
+def pack(values: np.ndarray, width: int) -> np.ndarray:
+    """Each row's values, `width` bits apiece, as little-endian bytes."""
+    octets = np.ascontiguousarray(values, "<u4").view(np.uint8).reshape(*values.shape, 4)
+    bits = np.unpackbits(octets, axis=2, count=width, bitorder="little")
+    return np.packbits(bits.reshape(len(values), values.shape[1] * width), 1, bitorder="little")
+
+
+def unpack(octets: np.ndarray, width: int, count: int) -> np.ndarray:
+    """The inverse of `pack`."""
+    bits = np.unpackbits(octets, axis=1, count=width * count, bitorder="little")
+    return bits.reshape(len(octets), count, width) @ (1 << np.arange(width))
+
+
+def by_position(weights: np.ndarray, lanes: int) -> np.ndarray:
+    """An order in which each run of `lanes` nodes lies close together: recursive median splits."""
+    lower, upper = np.split(weights.astype(np.int64), 2, axis=1)
+    centres = lower - upper
+
+    def split(nodes: np.ndarray) -> np.ndarray:
+        if len(nodes) <= lanes:
+            return nodes
+        widest = centres[nodes].var(axis=0).argmax()
+        nodes = nodes[np.argsort(centres[nodes, widest], kind="stable")]
+        half = ceil_div(len(nodes), 2 * lanes) * lanes
+        return np.concatenate([split(nodes[:half]), split(nodes[half:])])
+
+    return split(np.arange(len(weights)))
+
+
+@dataclass(frozen=True, eq=False)
+class Image:
+    """Nodes in the order in which they are written to a core, and its vigilance threshold."""
+
+    spec: CoreSpec
+    weights: np.ndarray
+    labels: np.ndarray  # class codes
+    numbers: np.ndarray
+    threshold: int
+
+    @classmethod
+    def of(cls, model: "BoxEstimator", spec: CoreSpec) -> "Image":
+        """`model` must suit the core: `artchip.hw.sizing.check_suits` says whether it does."""
+        weights = model.weights_
+        order = by_position(weights, spec.lanes) if spec.prune else slice(None)
+        threshold = spec.format.threshold(model.vigilance_)
+        return cls(
+            spec, weights[order], model.node_codes_[order], model.node_numbers_[order], threshold
+        )
+
+    @classmethod
+    def empty(cls, spec: CoreSpec) -> "Image":
+        none = np.empty(0, np.int64)
+        return cls(spec, none.reshape(0, 2 * spec.format.features), none, none, 0)
+
+    @cached_property
+    def _slots(self) -> np.ndarray:
+        """Each node's row · lanes + lane."""
+        if self.spec.stacked:
+            return np.array(self.spec.first_rows)[self.labels] * self.spec.lanes + self.numbers
+        return np.arange(len(self.labels))
+
+    def _grid(self, values: np.ndarray, vacant: int = 0) -> np.ndarray:
+        """Values by row and lane."""
+        grid = np.full((self.spec.rows * self.spec.lanes, *values.shape[1:]), vacant, np.int64)
+        grid[self._slots] = values
+        return grid.reshape(self.spec.rows, self.spec.lanes, *values.shape[1:])
+
+    def banks(self) -> list[Bank]:
+        spec = self.spec
+        parts = self._grid(np.pad(self.weights, ((0, 0), (0, 1)))[:, part_indices(spec)])
+        tag_bits = spec.label_bits * (spec.class_memory == "tags")
+        extras = self.labels * bool(tag_bits) | self.numbers * spec.prune << tag_bits
+        headers = self._grid(self.weights.sum(axis=1, dtype=np.int64) | extras << spec.norm_bits)
+        return [
+            Bank(
+                words(parts[:, lane].reshape(spec.rows * spec.fold, -1), spec.format.weight_bits),
+                headers[:, lane].tolist(),
+            )
+            for lane in range(spec.lanes)
+        ]
+
+    def fills(self) -> list[int]:
+        """How many nodes each row holds."""
+        return self._grid(np.ones_like(self.labels)).sum(axis=1).tolist()
+
+    def bounds(self) -> list[int]:
+        """Each row's element-wise minimum weights."""
+        least = self._grid(self.weights, vacant=self.spec.format.one).min(axis=1)
+        return words(least, self.spec.format.weight_bits)
+
+    def directory(self) -> list[int]:
+        """By node number, the row and above it the lane."""
+        rows, lanes = np.divmod(self._slots, self.spec.lanes)
+        entries = np.zeros(self.spec.capacity, np.int64)
+        entries[self.numbers] = rows | lanes << self.spec.row_bits
+        return entries.tolist()

@@ -1,0 +1,167 @@
+"""From a model to the sizes of its core, and back to a model that has the core's limits."""
+
+from numbers import Integral
+from typing import Any, TypeVar
+
+import numpy as np
+
+from artchip.errors import InputError
+from artchip.hw.spec import ClassMemory, CoreSpec, ceil_div
+from artchip.model.base import BoxEstimator
+from artchip.model.fuzzy_art import FuzzyART
+from artchip.model.supervised import SupervisedART
+
+DEFAULT_LANES = 8
+SPARE_CLASSES = 4
+_PART_BITS = 192  # the widest read of a lane by default: twelve 8-bit features
+
+Model = TypeVar("Model", bound=BoxEstimator)
+
+
+def default_spare_nodes(nodes: int) -> int:
+    return max(128, ceil_div(nodes, 4))
+
+
+def size_core(
+    model: BoxEstimator,
+    lanes: int | None = None,
+    fold: int | None = None,
+    spare_nodes: int | None = None,
+    spare_classes: int = SPARE_CLASSES,
+    **options: Any,
+) -> CoreSpec:
+    """The core for a trained model. `options` set the other fields of `CoreSpec`.
+
+    The model's own `capacity` or `stack_depth` is kept exactly. Without one the core holds the
+    trained nodes and `spare_nodes` more, which stacks share equally.
+    """
+    memory = class_memory(model)
+    for name, value in (
+        ("lanes", lanes),
+        ("fold", fold),
+        ("spare_nodes", spare_nodes),
+        ("spare_classes", spare_classes),
+    ):
+        if value is not None and not (isinstance(value, Integral) and value >= 0):
+            raise InputError(f"{name} must be a whole number and not negative, not {value!r}")
+
+    fmt = model.format_
+    if options.get("prune"):
+        fold = fold or 1
+        options.setdefault("crossed_boxes", has_crossed_boxes(model))
+    if fold is None:
+        fold = ceil_div(fmt.features, _PART_BITS // (2 * fmt.weight_bits))
+    classes = 1 if memory == "none" else len(model.code_labels_) + int(spare_classes)
+    spare = default_spare_nodes(model.n_nodes_) if spare_nodes is None else int(spare_nodes)
+
+    limits = model.node_limits_
+    if memory != "stacks":
+        depths = [model.n_nodes_ + spare if limits is None else limits]
+    elif limits is None:
+        held = np.bincount(model.node_codes_, minlength=classes)
+        depths = np.maximum(1, held + ceil_div(spare, max(1, classes))).tolist()
+    else:
+        given = np.atleast_1d(limits).tolist()
+        depths = given + [max(given)] * (classes - len(given))
+        classes = len(depths)
+    return CoreSpec(
+        format=fmt,
+        rules=model.rules_,
+        depths=tuple(depths),
+        classes=classes,
+        lanes=DEFAULT_LANES if lanes is None else int(lanes),
+        fold=int(fold),
+        **{"class_memory": memory} | options,
+    )
+
+
+def class_memory(model: object) -> ClassMemory:
+    """Where a core keeps this model's classes. Refuses a model that no core can hold."""
+    if hasattr(model, "estimators_"):
+        raise InputError("a VotingART needs a core for each member; give one of its estimators_")
+    if not isinstance(model, SupervisedART | FuzzyART):
+        raise InputError(f"a core runs a SupervisedART or a FuzzyART, not {type(model).__name__}")
+    if not hasattr(model, "format_"):
+        raise InputError("the model is not trained; call fit first, so that a core can be sized")
+    if model.rules_.arithmetic != "fixed":
+        raise InputError('a core has no floating point; train with arithmetic="fixed"')
+    if isinstance(model, FuzzyART):
+        return "none"
+    return "stacks" if model.rules_.memory == "stacks" else "tags"
+
+
+def has_crossed_boxes(model: BoxEstimator) -> bool:
+    """Whether the model has, or can learn, a node whose norm exceeds an input's."""
+    largest = model.weights_.sum(axis=1).max(initial=0)
+    return bool(model.rules_.commit == "slow" or largest > model.format_.input_norm)
+
+
+def with_limits(model: Model, spec: CoreSpec, weights: Any, codes: Any, labels: Any) -> Model:
+    """A model like `model` that holds these nodes and fills up exactly when the core does."""
+    limit = {"stack_depth": list(spec.depths)} if spec.stacked else {"capacity": spec.capacity}
+    return model.with_nodes(weights, codes, labels, max_classes=spec.classes, **limit)
+
+
+def as_on_core(model: Model, spec: CoreSpec) -> Model:
+    return with_limits(model, spec, model.weights_, model.node_codes_, model.code_labels_)
+
+
+def as_cleared(model: Model, spec: CoreSpec) -> Model:
+    return with_limits(model, spec, [], [], model.code_labels_[:0])
+
+
+def check_suits(model: BoxEstimator, spec: CoreSpec) -> None:
+    """Refuse a model that the core cannot hold, or would not treat as the model does."""
+    wanted = _fixed_settings(class_memory(model) == "none", model.format_, model.rules_)
+    built = _fixed_settings(spec.class_memory == "none", spec.format, spec.rules)
+    differences = [
+        f"{name} is {shown}, the core's {built[name][1]}"
+        for name, (value, shown) in wanted.items()
+        if value != built[name][0]
+    ]
+    limits = model.node_limits_
+    if limits is not None and not differences:
+        depths = limits if isinstance(limits, list) else [limits] * len(spec.depths)
+        if tuple(depths) != spec.depths[: len(depths)]:
+            name, own = (
+                ("stack_depth", spec.depths) if spec.stacked else ("capacity", spec.capacity)
+            )
+            differences.append(f"{name} is {limits}, the core's {own}")
+    if differences:
+        raise InputError(
+            f"the model does not suit this core: its {'; its '.join(differences)}. "
+            "Generate a core from this model, or train with the core's settings"
+        )
+
+    cure = "generate a core from this model"
+    if len(model.code_labels_) > spec.classes:
+        raise InputError(
+            f"the model has {len(model.code_labels_)} classes and the core {spec.classes}; {cure}"
+        )
+    held = np.bincount(model.node_codes_ * spec.stacked, minlength=len(spec.depths))
+    for stack in np.flatnonzero(held > spec.depths):
+        where = f" of class {model.code_labels_.tolist()[stack]!r}" if spec.stacked else ""
+        raise InputError(
+            f"the model has {held[stack]:,} nodes{where} and the core room for "
+            f"{spec.depths[stack]:,}; {cure}, or train with a budget"
+        )
+    if has_crossed_boxes(model) and not spec.crossed_boxes:
+        raise InputError(f"the model has crossed boxes, which this core cannot store; {cure}")
+
+
+def _fixed_settings(clusters: bool, fmt: Any, rules: Any) -> dict[str, tuple[object, object]]:
+    """By name, what a core is built around and how to show it."""
+    plain = {
+        "kind": "FuzzyART" if clusters else "SupervisedART",
+        "feature count": fmt.features,
+        "bits": fmt.bits,
+        "frac_bits": fmt.frac_bits,
+        "dynamics": rules.dynamics,
+        "memory": rules.memory,
+        "commit": rules.commit,
+        "choice": rules.choice,
+    }
+    return {name: (value, value) for name, value in plain.items()} | {
+        "alpha": (fmt.alpha_q if rules.choice == "weber" else fmt.shift, fmt.alpha),
+        "beta": (fmt.beta_q, fmt.beta),
+    }

@@ -1,0 +1,164 @@
+"""What a core must answer to any commands, worked out on the model's own network."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from artchip.hw.commands import Op, Status
+from artchip.hw.image import Image, pack, unpack
+from artchip.hw.messages import Commands, Results
+from artchip.hw.spec import CoreSpec
+from artchip.model.network import Network
+from artchip.model.rules import OUTCOMES
+from artchip.progress import Progress, silent
+
+_STATUSES = np.array([Status[outcome.upper()] for outcome in OUTCOMES])
+
+
+class Reference:
+    """A device that has no hardware behind it. It expects loads to number their nodes fully."""
+
+    def __init__(self, spec: CoreSpec, image: Image | None = None) -> None:
+        image = Image.empty(spec) if image is None else image
+        self.spec = spec
+        self.vigilance = self.level = image.threshold
+        self.loading = False
+        # By (stack, number): weights and class. Only writes need this view of the network.
+        self._written: dict[tuple[int, int], tuple[np.ndarray, int]] | None = {
+            (label * spec.stacked, number): (weights, label)
+            for weights, label, number in zip(
+                image.weights, image.labels.tolist(), image.numbers.tolist(), strict=True
+            )
+        }
+        self._network: Network | None = None
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def run(self, commands: Commands, progress: Progress = silent) -> Results:
+        results = Results.blank(self.spec, commands)
+        starts = np.flatnonzero(np.diff(commands.op, prepend=-1, append=-1))
+        for start, end in zip(starts[:-1], starts[1:], strict=True):
+            op = commands.op[start]
+            if op == Op.CLASSIFY:
+                self._classify(commands[start:end], results[start:end])
+            elif op == Op.LEARN and self.spec.learning:
+                self._learn(commands[start:end], results[start:end])
+            else:
+                for at in range(start, end):
+                    results.status[at] = self._other(commands[at : at + 1], results[at : at + 1])
+        return results
+
+    @property
+    def network(self) -> Network:
+        if self._network is None:
+            spec, nodes = self.spec, [node for _, node in sorted(self._nodes.items())]
+            weights = np.array([w for w, _ in nodes]).reshape(-1, 2 * spec.format.features)
+            limits = list(spec.depths) if spec.stacked else spec.capacity
+            self._network = Network.of(spec.format, spec.rules, limits).holding(
+                weights, np.array([label for _, label in nodes], np.int64)
+            )
+        return self._network
+
+    @property
+    def _nodes(self) -> dict[tuple[int, int], tuple[np.ndarray, int]]:
+        if self._written is None:
+            weights, labels = self.network.nodes()
+            numbers = self.network.numbers(self.network.places())
+            keys = zip((labels * self.spec.stacked).tolist(), numbers.tolist(), strict=True)
+            self._written = dict(zip(keys, zip(weights, labels.tolist(), strict=True), strict=True))
+        return self._written
+
+    def _samples(self, commands: Commands) -> np.ndarray:
+        fmt = self.spec.format
+        return unpack(commands.data, fmt.bits, fmt.features).astype(self.network.dtype)
+
+    def _classify(self, commands: Commands, results: Results) -> None:
+        if self.loading or not len(self.network):
+            results.status[:] = Status.EMPTY
+            return
+        places, overlaps = self.network.classify(self._samples(commands))
+        results.label[:] = self.network.bank.codes[places]
+        results.node[:] = self.network.numbers(places)
+        results.overlap[:] = overlaps
+        results.familiar[:] = overlaps >= self.level
+
+    def _learn(self, commands: Commands, results: Results) -> None:
+        results.status[:] = Status.LOADING if self.loading else Status.BAD_RANGE
+        taken = np.flatnonzero(commands.label < self.spec.classes)
+        if self.loading or not len(taken):
+            return
+        samples, labels = self._samples(commands[taken]), commands.label[taken]
+        outcomes, places = self.network.learn(samples, labels, self.vigilance)
+        results.status[taken] = _STATUSES[outcomes]
+        results.node[taken] = np.maximum(0, self.network.numbers(places))
+        self._written = None
+
+    def _other(self, command: Commands, result: Results) -> Status:
+        op = int(command.op[0])
+        on_nodes: dict[int, Callable[[Commands, Results, int, int], Status]] = {
+            Op.READ: self._read,
+            Op.WRITE: self._write,
+            Op.COUNT: self._count,
+        }
+        if op in on_nodes:
+            if command.label[0] >= self.spec.classes:
+                return Status.BAD_RANGE
+            stack = int(command.label[0]) * self.spec.stacked
+            count = (
+                sum(at == stack for at, _ in self._nodes) if self.spec.stacked else len(self._nodes)
+            )
+            return on_nodes[op](command, result, stack, count)
+        if op in (Op.CLEAR, Op.LOAD):
+            self._written, self._network, self.loading = {}, None, op == Op.LOAD
+        elif op == Op.SEAL:
+            self.loading = False
+        elif op in (Op.SET_VIGILANCE, Op.SET_LEVEL):
+            threshold = int(unpack(command.data, self.spec.overlap_bits, 1)[0, 0])
+            if threshold > self.spec.format.input_norm:
+                return Status.BAD_RANGE
+            setattr(self, "vigilance" if op == Op.SET_VIGILANCE else "level", threshold)
+        elif op in (Op.GET_VIGILANCE, Op.GET_LEVEL):
+            result.overlap[0] = self.vigilance if op == Op.GET_VIGILANCE else self.level
+        else:
+            return Status.BAD_OP
+        return Status.OK
+
+    def _count(self, command: Commands, result: Results, stack: int, count: int) -> Status:
+        result.node[0] = 0 if self.loading else count
+        return Status.OK
+
+    def _read(self, command: Commands, result: Results, stack: int, count: int) -> Status:
+        number = int(command.node[0])
+        if self.loading or not count:
+            return Status.EMPTY
+        if number >= count:
+            return Status.BAD_RANGE
+        weights, result.label[0] = self._nodes[stack, number]
+        result.node[0] = number
+        result.data[:] = pack(weights[None], self.spec.format.weight_bits)
+        return Status.OK
+
+    def _write(self, command: Commands, result: Results, stack: int, count: int) -> Status:
+        spec, number = self.spec, int(command.node[0])
+        any_order = spec.prune and self.loading and number < spec.capacity
+        if number > count and not any_order:
+            return Status.BAD_RANGE
+        if count == spec.depths[stack] and (number == count or any_order):
+            return Status.FULL
+        (weights,) = unpack(command.data, spec.format.weight_bits, 2 * spec.format.features)
+        if weights.sum() > spec.max_norm:
+            return Status.BAD_RANGE
+        self._nodes[stack, number] = weights, int(command.label[0])
+        self._network = None
+        return Status.OK
+
+
+def differing(commands: Commands, expected: Results, actual: Results) -> np.ndarray:
+    """The indices of the results that differ. `data` counts only where a node was read."""
+    wrong = np.zeros(len(commands), bool)
+    for name, column in expected.columns().items():
+        if name != "data":
+            wrong |= column != getattr(actual, name)
+    read = (commands.op == Op.READ) & (expected.status == Status.OK)
+    return np.flatnonzero(wrong | (read & (expected.data != actual.data).any(axis=1)))

@@ -1,0 +1,112 @@
+"""Seeded random commands that reach a core's corners: ties, conflicts, a full memory, errors."""
+
+import numpy as np
+
+from artchip.hw import messages
+from artchip.hw.commands import Op
+from artchip.hw.image import Image
+from artchip.hw.messages import Commands
+from artchip.hw.spec import CoreSpec
+
+
+class Stimulus:
+    """Samples gather around a few centres, so that nodes are updated as well as committed."""
+
+    def __init__(self, spec: CoreSpec, seed: int = 0) -> None:
+        self._spec, self._rng = spec, np.random.default_rng(seed)
+        self._top = (1 << spec.format.bits) - 1
+        self._centres = self._rng.integers(self._top + 1, size=(6, spec.format.features))
+        self._centres[0], self._centres[1] = 0, self._top
+
+    def samples(self, count: int) -> np.ndarray:
+        rng = self._rng
+        spread = rng.choice([0, 1, 1 + self._top // 16, 1 + self._top // 3], (count, 1))
+        noise = rng.integers(-spread, spread + 1, (count, self._spec.format.features))
+        return np.clip(rng.choice(self._centres, count) + noise, 0, self._top)
+
+    def labels(self, count: int) -> np.ndarray:
+        """Mostly classes that the core has, and now and then any code that the port can carry."""
+        wild = self._rng.random(count) < 0.03
+        return self._rng.integers(np.where(wild, 1 << self._spec.label_bits, self._spec.classes))
+
+    def weights(self, count: int, legal: bool = True) -> np.ndarray:
+        """Boxes, some crossed. With `legal`, only ones that the core can store."""
+        spec = self._spec
+        lower, upper = self.samples(count), self.samples(count)
+        if legal and not spec.crossed_boxes:
+            lower, upper = np.minimum(lower, upper), np.maximum(lower, upper)
+        weights = np.hstack([lower, self._top - upper]) << spec.format.frac_bits
+        fraction = self._rng.integers(1 << spec.format.frac_bits, size=weights.shape)
+        return np.maximum(0, weights - fraction)
+
+    def threshold(self) -> int:
+        level = self._rng.choice([0, 0.5, 0.7, 0.8, 0.9, 0.95, 1])
+        return self._spec.format.threshold(level)
+
+    def image(self) -> Image:
+        """A memory filled to a random depth."""
+        spec, rng = self._spec, self._rng
+        listing = messages.read_all(rng.integers(np.array(spec.depths) + 1))
+        count = len(listing)
+        labels = listing.label if spec.stacked else rng.integers(spec.classes, size=count)
+        numbers = rng.permutation(count) if spec.prune else listing.node
+        return Image(spec, self.weights(count), labels, numbers, self.threshold())
+
+    def commands(self, count: int) -> Commands:
+        """At least `count` commands, in runs of one kind so that they overlap in the pipeline."""
+        kinds = {
+            self._learn: 30,
+            self._classify: 20,
+            self._read: 8,
+            self._write: 6,
+            self._set: 6,
+            self._other: 4,
+            self._clear: 1,
+            self._load: 1,
+        }
+        odds = np.array(list(kinds.values())) / sum(kinds.values())
+        runs = [messages.set_threshold(self._spec, Op.SET_VIGILANCE, self.threshold())]
+        while count > 0:
+            runs.append(list(kinds)[self._rng.choice(len(odds), p=odds)]())
+            count -= len(runs[-1])
+        return Commands.join(runs)
+
+    def _run_length(self) -> int:
+        return int(self._rng.integers(1, 13))
+
+    def _numbers(self, count: int) -> np.ndarray:
+        """Small numbers more often than large ones, since the memory may be nearly empty."""
+        return self._rng.integers(1 << self._rng.integers(self._spec.count_bits + 1, size=count))
+
+    def _learn(self) -> Commands:
+        count = self._run_length()
+        return messages.learn(self._spec, self.samples(count), self.labels(count))
+
+    def _classify(self) -> Commands:
+        return messages.classify(self._spec, self.samples(self._run_length()))
+
+    def _read(self) -> Commands:
+        ops = self._rng.choice([Op.READ, Op.READ, Op.COUNT], 3)
+        return Commands.of(ops, self.labels(3), self._numbers(3))
+
+    def _write(self) -> Commands:
+        weights = self.weights(2, legal=self._rng.random() < 0.7)
+        return messages.write(self._spec, weights, self.labels(2), self._numbers(2))
+
+    def _set(self) -> Commands:
+        op = Op(self._rng.choice([Op.SET_VIGILANCE, Op.SET_LEVEL]))
+        wild = int(self._rng.integers(1 << self._spec.overlap_bits))
+        threshold = wild if self._rng.random() < 0.3 else self.threshold()
+        return messages.set_threshold(self._spec, op, threshold)
+
+    def _other(self) -> Commands:
+        unknown = range(len(Op), 16)
+        return Commands.of(self._rng.choice([Op.GET_VIGILANCE, Op.GET_LEVEL, Op.SEAL, *unknown], 2))
+
+    def _clear(self) -> Commands:
+        return Commands.of(Op.CLEAR)
+
+    def _load(self) -> Commands:
+        """A load with other commands before its seal."""
+        during = [self._classify(), self._learn(), self._read()]
+        return Commands.join([messages.load(self.image()), *during, Commands.of(Op.SEAL)])
