@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Study:
-    output: OutputFolder = Path("artchip-results")
+    output: OutputFolder = Path("out")
     max_rows: Annotated[
         int | None,
         typer.Option(metavar="N", min=1, help="Use a sample of larger data. By default 20,000."),

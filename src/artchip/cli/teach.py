@@ -50,7 +50,8 @@ def teach(model: ModelFile, data: Tested, output: OutputModel, chip: Chip) -> Re
     }
     lines = [
         f"Of {len(samples.X):,} {samples.unit}s, {updated:,} updated a node, "
-        f"{committed:,} committed one and {refused:,} were refused. The model has {summary['nodes']:,} nodes."
+        f"{committed:,} committed one and {refused:,} were refused.",
+        f"The model has {summary['nodes']:,} nodes.",
     ]
     if new:
         lines.append(f"New classes: {', '.join(map(schema.name, new))}.")

@@ -8,6 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
+import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
@@ -18,6 +19,7 @@ from artchip.files import replacing
 
 MATCH_STEPS = 10_000
 UNKNOWN_COLOUR = 0, 0, 0
+_CACHE_BYTES = 1 << 26  # GDAL would otherwise keep written tiles in a twentieth of all memory
 _PALETTE = (
     "4e79a7 f28e2b 59a14f e15759 76b7b2 edc948 b07aa1 ff9da7 9c755f a0cbe8 "
     "ffbe7d 8cd17d b6992d 1f6b3a d37295 5b4b8a 499894 d4a6c8 d7b5a6 79706e"
@@ -70,12 +72,18 @@ def write_class_map(
     """`tiles` hold (band, row, column): the classes and, if `match`, the match levels."""
     if path.suffix.lower() not in {".tif", ".tiff"}:
         raise InputError(f"a scene's class map is a GeoTIFF; name it {path.stem}.tif")
-    with replacing(path) as draft:
-        with open_raster(draft, "w", **_profile(scene, legend, match)) as raster:
-            _describe(raster, legend)
-            for window, tile in tiles:
-                raster.write(tile, window=window)
-        _check_whole(draft, path)
+    with replacing(path) as draft, rasterio.Env(GDAL_CACHEMAX=_CACHE_BYTES):
+        # Python writes the header: if GDAL meets a full disk there, it never returns.
+        draft.write_bytes(_header(scene, legend, match))
+        try:
+            with open_raster(draft, "r+") as raster:
+                for window, tile in tiles:
+                    raster.write(tile, window=window)
+            whole = _is_whole(draft)
+        except RasterioError:
+            whole = False
+        if not whole:
+            raise OSError(f"{path} could not be written in full; is the disk full?")
         # GIS programs look for category names beside the file, and would trust stale statistics.
         sidecar = path.with_name(path.name + ".aux.xml")
         if all(name == str(value) for value, name in legend.entries.items()):
@@ -83,6 +91,14 @@ def write_class_map(
         else:
             with replacing(sidecar) as names:
                 _categories(legend).write(names, encoding="utf-8")
+
+
+def _header(scene: Scene, legend: Legend, match: bool) -> bytes:
+    """The map without its tiles."""
+    with rasterio.MemoryFile() as memory:
+        with memory.open(sparse_ok=True, **_profile(scene, legend, match)) as raster:
+            _describe(raster, legend)
+        return memory.read()
 
 
 def _profile(scene: Scene, legend: Legend, match: bool) -> dict[str, object]:
@@ -103,8 +119,7 @@ def _profile(scene: Scene, legend: Legend, match: bool) -> dict[str, object]:
         "tiled": True,
         "blockxsize": TILE,
         "blockysize": TILE,
-        "compress": "deflate",
-        "zlevel": 1,
+        "compress": "lzw",
         "bigtiff": "if_safer",
     }
 
@@ -121,20 +136,15 @@ def _describe(raster: Any, legend: Legend) -> None:
         raster.scales = 1, 1 / MATCH_STEPS
 
 
-def _check_whole(draft: Path, path: Path) -> None:
-    """GDAL writes its last blocks on closing, when it no longer reports a full disk."""
-    try:
-        with open_raster(draft) as raster:
-            ends = [
-                int(raster.get_tag_item(f"BLOCK_OFFSET_{column}_{row}", "TIFF", 1))
-                + raster.block_size(1, row, column)
-                for (row, column), _ in raster.block_windows(1)
-            ]
-        whole = max(ends) <= draft.stat().st_size
-    except (InputError, TypeError, RasterioError):
-        whole = False
-    if not whole:
-        raise OSError(f"{path} could not be written in full; is the disk full?")
+def _is_whole(draft: Path) -> bool:
+    """GDAL writes its last tiles on closing, when it no longer reports a full disk."""
+    size = draft.stat().st_size
+    with open_raster(draft) as raster:
+        for (row, column), _ in raster.block_windows(1):
+            start = raster.get_tag_item(f"BLOCK_OFFSET_{column}_{row}", "TIFF", 1)
+            if not start or int(start) + raster.block_size(1, row, column) > size:
+                return False
+    return True
 
 
 def _categories(legend: Legend) -> ElementTree.ElementTree:

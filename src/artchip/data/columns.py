@@ -18,6 +18,7 @@ _ID_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)( .*)?")
 _DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|\d{1,2}:\d\d")
+_REMARKS = re.compile("(remark|comment|note)s?")
 _MOST_MISSING = 0.3  # a column with more gaps would cost more rows than it is worth
 
 
@@ -49,20 +50,22 @@ def choose_target(table: Table, choice: str | None) -> str:
         if len(chosen) > 1:
             raise InputError(f"--target takes one column, not {choice!r}")
         return chosen[0]
-    last = table.names[-1]
-    if fault := _unlike_labels(table, last):
-        likely = [name for name in table.names[:50] if not _unlike_labels(table, name)]
-        hint = f" (perhaps one of {listing(likely)})" if likely else ""
-        raise InputError(
-            f"{table.path}: the last column, {last!r}, {fault}; "
-            f"name the label column with --target{hint}"
-        )
+    candidates = [name for name in table.names if not _REMARKS.fullmatch(name.lower())]
+    last = (candidates or table.names)[-1]
     named = [name for name in table.names if LABEL_NAME.fullmatch(name.lower()) and len(name) > 1]
-    if named and not LABEL_NAME.fullmatch(last.lower()):
-        table.notes.append(
-            f"The labels are the last column; if they are {named[0]!r}, use --target."
-        )
-    return last
+    fault = _unlike_labels(table, last)
+    if not fault:
+        if named and last not in named:
+            table.notes.append(f"If the labels are {named[0]!r} and not {last!r}, use --target.")
+        return last
+    likely = [name for name in named or table.names[:50] if not _unlike_labels(table, name)]
+    if len(named) == len(likely) == 1:
+        return likely[0]
+    hint = f" (perhaps one of {listing(likely)})" if likely else ""
+    raise InputError(
+        f"{table.path}: the last column, {last!r}, {fault}; "
+        f"name the label column with --target{hint}"
+    )
 
 
 def _unlike_labels(table: Table, name: str) -> str | None:
@@ -74,7 +77,7 @@ def _unlike_labels(table: Table, name: str) -> str | None:
     if kinds == 1 and len(given) > 1:
         return "has one value only"
     fractions = np.nan_to_num(table.numbers(name)[0]) % 1
-    if (kinds > 20 and fractions.any()) or (kinds > 10 and 2 * kinds > len(given)):
+    if (kinds > 6 and fractions.any()) or (kinds > 10 and 2 * kinds > len(given)):
         return f"has {kinds:,} different values, too many for classes"
     return None
 
@@ -188,7 +191,7 @@ def feature_values(table: Table, features: list[str]) -> tuple[np.ndarray, np.nd
     if gappy:
         rows = table.cells.index[~complete]
         table.notes.append(
-            f"Skipped {counted(len(rows), 'row')} with missing values ({listing(gappy, 5)}): "
+            f"Cannot use {counted(len(rows), 'row')} with missing values ({listing(gappy, 5)}): "
             f"row {listing(rows, 5)}."
         )
     if wordy:

@@ -130,7 +130,7 @@ def _parse(file: TextIO, skip: int, width: int, **options: object) -> pd.DataFra
 
 
 def _decimal(path: Path, body: Rows, default: str | None) -> str:
-    mark, doubtful = decimal_marks({cell for row in body for cell in row})
+    mark, doubtful = decimal_marks(dict.fromkeys(cell for row in body for cell in row))
     if mark is None and doubtful and not default:
         raise InputError(
             f"{path}: the comma in {doubtful!r} may mark decimals or thousands; "

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
-from rasterio import warp, windows
+from rasterio import warp
 from rasterio.windows import Window
 
 from artchip.data.scene import Grid, open_raster
@@ -47,7 +47,7 @@ def raster_ground(path: Path, grid: Grid) -> Ground:
                 values,
                 src_crs=own.crs or crs,
                 dst_crs=crs,
-                dst_transform=windows.transform(window, grid.transform),
+                dst_transform=grid.part(window).transform,
                 dst_nodata=np.nan,
             )
             return values

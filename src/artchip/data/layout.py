@@ -46,7 +46,7 @@ def find_separator(text: str) -> str:
         cells = [cell for row in rows if len(row) == width for cell in row[:50]]
         share = (sum(bool(readings(cell)) for cell in cells) + 0.1) / (len(rows) * min(width, 50))
         # Spaces also occur inside the cells of other tables.
-        return share * (0.7 if separator == SPACES else 1)
+        return share * (0.7 * (len(rows) > 1 or share > 0.5) if separator == SPACES else 1)
 
     return max([",", ";", "\t", "|", SPACES], key=merit)
 
@@ -61,7 +61,7 @@ def find_layout(rows: Rows, header: bool | None) -> Layout:
         # Of several, the names differ most: units and group names repeat. Export details that
         # tie with them are set off by a blank row.
         chosen = max(titles, key=lambda row: (len(set(rows[row]) - {""}), row + 1 in head.used))
-        units = [row for row in above if row > chosen and head.words[row]]
+        units = [row for row in above if row > chosen and head.gives_units(row)]
         return head.named(chosen, max([chosen, *units]) + 1)
     if first < len(rows) and (header or (header is None and head.numbers_name(first))):
         return head.named(first, first + 1)
@@ -106,6 +106,12 @@ class _Head:
         too_long = any(cells[self.width + (cells[0] == "#") :]) and cells[0].startswith("#")
         enough = 2 * self.filled(row) > self.usual or (len(cells) == self.width == 2 and cells[1])
         return bool(self.words[row] and enough and not too_long)
+
+    def gives_units(self, row: int) -> bool:
+        """As against a row of data with a typing error, whose other words recur below it."""
+        words = {item for item in enumerate(self.rows[row]) if _kind(item[1]) == "word"}
+        below = (item for later in self.rows[row + 1 :] for item in enumerate(later))
+        return bool(self.words[row]) and words.isdisjoint(below)
 
     def is_data(self, row: int) -> bool:
         if not self.numeric:

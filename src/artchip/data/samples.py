@@ -92,7 +92,7 @@ def read_samples(source: Source, schema: Schema | None = None, labelled: bool = 
     table = read_table(source.paths[0], source.dialect)
     features, target = _choose_columns(table, source, schema, labelled)
     check_features(len(features))
-    used = f"{counted(len(features), 'feature')}: {listing(features, 20)}."
+    used = f"{counted(len(features), 'feature')}: {_span(features, table.names)}."
     table.notes.append(f"Labels: {target}. {used}" if labelled else used)
     X, usable = columns.feature_values(table, features)
     y = None
@@ -126,6 +126,13 @@ def _choose_columns(
     if labelled and (target is None or target in features):
         raise InputError(f"{table.path} has no column of labels; name it with --target")
     return features, target
+
+
+def _span(features: list[str], names: list[str]) -> str:
+    first = names.index(features[0])
+    if len(features) > 12 and features == names[first : first + len(features)]:
+        return f"{features[0]} to {features[-1]}"
+    return listing(features, 40)
 
 
 def check_features(count: int) -> None:

@@ -1,5 +1,6 @@
 """A scene: the bands of one raster or of several, read a window at a time."""
 
+import math
 import re
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ from typing import Any
 import numpy as np
 import rasterio
 from rasterio.enums import ColorInterp, MaskFlags
+from rasterio.transform import Affine
 from rasterio.windows import Window
 
 from artchip.data.cells import counted, listing, tidy
@@ -48,15 +50,30 @@ class Grid:
     def located(self) -> bool:
         return not self.transform.is_identity
 
+    @property
+    def matrix(self) -> np.ndarray:
+        return np.reshape(tuple(self.transform), (3, 3))
+
+    @property
+    def corners(self) -> np.ndarray:
+        """A column for each corner: its x, its y and 1."""
+        return self.matrix @ [
+            [0, self.width, self.width, 0],
+            [0, 0, self.height, self.height],
+            [1] * 4,
+        ]
+
+    def part(self, window: Window) -> "Grid":
+        moved = self.matrix @ [[1, 0, window.col_off], [0, 1, window.row_off], [0, 0, 1]]
+        return Grid(window.height, window.width, self.crs, Affine(*moved[:2].ravel()))
+
     def coincides(self, other: "Grid") -> bool:
         """Whether pixels lie on each other, as far as both grids say where they are."""
         if (self.height, self.width) != (other.height, other.width):
             return False
         if not (self.located and other.located):
             return True
-        corners = np.array([[0, self.width, 0], [0, 0, self.height], [1, 1, 1]])
-        mine, theirs = (np.reshape(tuple(g.transform), (3, 3)) for g in (self, other))
-        drift = np.abs(np.linalg.solve(mine, theirs @ corners) - corners).max()
+        drift = np.abs(np.linalg.solve(self.matrix, other.corners - self.corners)).max()  # pixels
         return bool(drift < 0.01) and (not (self.crs and other.crs) or self.crs == other.crs)
 
 
@@ -119,12 +136,15 @@ class Scene:
         return self.only(names)
 
     def windows(self) -> Iterator[Window]:
-        """Whole tiles of the class map, in rows."""
-        step = max(1, _WINDOW_VALUES // (max(len(self.bands), 4) * TILE * TILE)) * TILE
-        for top in range(0, self.grid.height, TILE):
-            for left in range(0, self.grid.width, step):
-                width, height = min(step, self.grid.width - left), min(TILE, self.grid.height - top)
-                yield Window(left, top, width, height)
+        """Whole tiles of the class map, as tall as the input's so that each is decoded once."""
+        tiles = max(1, _WINDOW_VALUES // (max(len(self.bands), 4) * TILE * TILE))
+        with open_raster(self.bands[0].path) as raster:
+            tall = min(-(-raster.block_shapes[0][0] // TILE), math.isqrt(tiles))
+        rows, columns = tall * TILE, tiles // tall * TILE
+        for top in range(0, self.grid.height, rows):
+            for left in range(0, self.grid.width, columns):
+                height = min(rows, self.grid.height - top)
+                yield Window(left, top, min(columns, self.grid.width - left), height)
 
     def read(
         self, window: Window | None = None, shape: tuple[int, int] | None = None

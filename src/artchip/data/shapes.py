@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyogrio
 import shapely  # type: ignore[import-untyped]
-from rasterio import features, warp, windows
+from rasterio import features, warp
 from rasterio._err import CPLE_BaseError
 from rasterio.windows import Window
 
@@ -33,10 +33,8 @@ def shape_ground(
     tree = shapely.STRtree(shapes)
 
     def read(window: Window) -> np.ndarray:
-        transform = windows.transform(window, grid.transform)
-        corners = np.array([[0, 0, 1, 1], [0, 1, 1, 0]]) * [[window.width], [window.height]]
-        outline = np.reshape(tuple(transform), (3, 3))[:2] @ np.vstack([corners, np.ones(4)])
-        near = sorted(tree.query(shapely.Polygon(outline.T)), key=codes.__getitem__)
+        part = grid.part(window)
+        near = sorted(tree.query(shapely.Polygon(part.corners[:2].T)), key=codes.__getitem__)
         if not near:
             return np.full((window.height, window.width), np.nan)
         # Later shapes cover earlier ones, so the two orders differ where classes overlap.
@@ -45,7 +43,7 @@ def shape_ground(
                 [(shapes[index], codes[index]) for index in order],
                 (window.height, window.width),
                 fill=-1,
-                transform=transform,
+                transform=part.transform,
                 dtype="int32",
             )
             for order in (near, near[::-1])

@@ -24,7 +24,11 @@ _MOST_IN_LEGEND = 40
 _MEASURES = {
     "accuracy": ("Accuracy, %", "viridis", lambda value: f"{100 * value:.1f}"),
     "nodes": ("Nodes", "magma_r", lambda value: f"{value:,.0f}"),
-    "fit_seconds": ("Training time, ms", "magma_r", lambda value: f"{1000 * value:,.0f}"),
+    "fit_seconds": (
+        "Training time, ms",
+        "magma_r",
+        lambda value: f"{1000 * value:,.{int(value < 0.1)}f}",
+    ),
 }
 
 

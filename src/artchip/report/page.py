@@ -85,7 +85,7 @@ def _classes(training: Training, trial: Trial, classifier: Classifier) -> list[d
 
 
 def _peers(training: Training, trial: Trial) -> list[dict[str, Any]]:
-    """Our network and two decision trees, each on the same splits."""
+    """Our network and a decision tree, also cut to our size if larger, on the same splits."""
     nodes = count_nodes(trial.model)
     regions = training.regions
     peers = [
@@ -96,18 +96,13 @@ def _peers(training: Training, trial: Trial) -> list[dict[str, Any]]:
             "regions": regions and regions.score,
         }
     ]
-    for name, most in (
-        ("Decision tree, no more leaves than nodes", max(nodes, 2)),
-        (
-            "Decision tree, fully grown",
-            None,
-        ),
-    ):
+    for name, most in ("Decision tree", None), ("Tree with as many leaves", max(nodes, 2)):
         score, leaves = _tree(trial, most)
         by_region = regions and _tree(regions, most)[0]
-        peers.append(
-            {"name": name, "size": f"{leaves:,} leaves", "rows": score, "regions": by_region}
-        )
+        size = f"{leaves:,} leaves"
+        peers.append({"name": name, "size": size, "rows": score, "regions": by_region})
+        if leaves <= nodes:
+            break
     return peers
 
 

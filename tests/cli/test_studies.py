@@ -1,0 +1,32 @@
+import pandas as pd
+from PIL import Image
+
+from artchip.data import bundled
+
+SWEEP = "sweep trees.csv --vigilance 0.5,0.99 --beta 1 --dynamics flying,fixed --json"
+
+
+def test_compare_names_the_narrowest_format_within_floats_spread(artchip):
+    options = "--bits 2,8,16 --frac-bits 0,8 --orders 3 --vigilance 0.9 --max-rows 600 --json"
+    run = artchip("compare", bundled.STATLOG_TRAIN, options)
+    rows = {(row["bits"], row["frac_bits"]): row for row in run.json["formats"]}
+    assert list(rows) == [(2, 0), (2, 8), (8, 0), (8, 8), (16, 0)] and "16 + 8" in run.err
+    assert run.json["narrowest"] == rows[8, 0] and rows[8, 0]["bits_per_node"] == 2 * 36 * 8
+    assert rows[2, 0]["agreement"] < 0.9 < rows[8, 0]["agreement"]
+    assert len(pd.read_csv("out/compare.csv")) == 6
+    assert Image.open("out/compare.png").width > 500
+
+
+def test_sweep_gives_the_same_results_on_a_cluster(artchip, trees, scheduler):
+    here = pd.DataFrame(artchip(SWEEP, "-o here").json["results"])
+    before = scheduler.scheduler.n_tasks
+    artchip(SWEEP, "-o there --scheduler", scheduler.scheduler_address)
+    assert scheduler.scheduler.n_tasks >= before + 4
+    columns = ["dynamics", "vigilance", "beta", "accuracy", "nodes"]
+    assert (here[columns] == pd.read_csv("there/sweep.csv")[columns]).all(axis=None)
+    assert here.nodes[0] == 3 < here.nodes[1] and (here.fit_seconds > 0).all()
+
+
+def test_a_bad_setting_is_refused(artchip, trees):
+    assert "dynamics must be" in artchip("sweep trees.csv --dynamics fixed,fast", status=2).err
+    assert "bits must be" in artchip("compare trees.csv --bits 8,40", status=2).err

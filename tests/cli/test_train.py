@@ -1,0 +1,140 @@
+import re
+from html.parser import HTMLParser
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from artchip import SupervisedART, load
+from artchip.data import bundled
+from tests.data import rasters
+
+HOSTILE = ["<script>alert(1)</script>", r"$\nonsense{$ & \"x\"", "_{{ 7*7 }} 逞"]
+
+
+def test_statlog_gives_the_published_workload(artchip):
+    options = "--vigilance 0.95 --input-range 0,255 --no-shuffle -o m.json --json"
+    result = artchip("train", bundled.STATLOG_TRAIN, "--test", bundled.STATLOG_TEST, options).json
+    assert [result[key] for key in ("nodes", "accuracy", "rows", "features")] == [
+        597,
+        0.876,
+        4435,
+        36,
+    ]
+    assert len(result["classes"]) == 6
+
+
+def test_the_saved_model_learned_every_row_with_the_options_given(artchip, trees):
+    options = "--beta 0.5 --bits 6 --memory stacks --stack-depth 9,8,7 --dynamics fixed --seed 3"
+    artchip("train trees.csv -o m.json", options)
+    X = trees[["height", "girth"]]
+    params = {"bits": 6, "memory": "stacks", "stack_depth": [9, 8, 7], "dynamics": "fixed"}
+    expected = SupervisedART(beta=0.5, random_state=3, **params).fit(X, trees.kind)
+    assert np.array_equal(load("m.json").weights_, expected.weights_)
+    assert load("m.json").predict(X).tolist() == trees.kind.tolist()
+
+
+def test_accuracy_is_not_measured_on_training_rows(artchip):
+    rng = np.random.default_rng(0)
+    np.savez("noise.npz", X=rng.random((400, 3)), y=rng.integers(2, size=400))
+    assert artchip("train noise.npz -o m.json --vigilance 1 --json").json["accuracy"] < 0.65
+
+
+def test_a_scene_is_also_tested_on_regions_it_has_not_seen(artchip):
+    data = bundled.PINES_SCENE, "--labels", bundled.PINES_LABELS
+    result = artchip("train", *data, "-o m.json --vigilance 0.98 --json").json
+    assert result["rows"] == 10_249
+    assert 0.2 < result["region_accuracy"] < 0.7 < result["accuracy"]
+
+
+def test_other_labels_of_the_same_scene_can_be_the_test(artchip, scene):
+    rasters.write(Path("wrong.tif"), 4 - scene[1])
+    command = "train scene.tif --labels labels.tif --test-labels wrong.tif -o m.json --json"
+    assert artchip(command).json["accuracy"] == pytest.approx(1 / 3, abs=0.001)
+
+
+def test_conflicting_rows_are_reported(artchip, trees):
+    pd.concat([trees, trees[:2].assign(kind="yew")]).to_csv("twice.csv", index=False)
+    assert re.search(r"\d rows have the same codes", artchip("train twice.csv -o m.json").err)
+
+
+def test_budget(artchip):
+    result = artchip("train", bundled.STATLOG_TEST, "--budget 24 -o m.json --json").json
+    assert result["nodes"] <= 24 and result["accuracy"] > 0.8
+
+
+def test_voters_train_classify_and_learn(artchip, trees):
+    artchip("train trees.csv --voters 3 -o m.json --report r.html")
+    assert len(load("m.json").estimators_) == 3
+    trees.assign(height=trees.height[::-1].to_numpy(), kind="yew")[:9:3].to_csv(
+        "yew.csv", index=False
+    )
+    artchip("teach m.json yew.csv -o m.json")
+    for data in "trees.csv", "yew.csv":
+        artchip("classify m.json", data, "-o out.csv")
+        assert pd.read_csv("out.csv").eval("kind == predicted").all()
+
+
+def test_clusters(artchip, trees, scene):
+    result = artchip("train trees.csv --cluster --vigilance 0.8 -o m.json --json").json
+    assert (result["nodes"], result["features"], result["accuracy"]) == (3, 2, None)
+    artchip("classify m.json trees.csv -o out.csv")
+    assert len(pd.read_csv("out.csv").groupby(["kind", "predicted"])) == 3
+    assert artchip("teach m.json trees.csv -o m.json --json").json["updated"] == 90
+    artchip("train scene.tif --cluster --vigilance 0.85 -o m.json --report r.html")
+    assert len(artchip("classify m.json scene.tif -o map.tif --json").json["counts"]) == 3
+    assert "--budget" in artchip("train trees.csv --cluster --budget 3 -o m.json", status=2).err
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.links += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_report_stands_alone_and_keeps_names_as_text(artchip, scene):
+    boxes = [
+        (rasters.box(10 * n, top, 10 * n + 9, top + 5), {"class": HOSTILE[n]})
+        for n in range(3)
+        for top in (1, 50)
+    ]
+    rasters.write_shapes(Path("y.geojson"), boxes)
+    rasters.write(Path("scene.tif"), scene[0], names=["<b>red</b>", "<a href=x>", "b"])
+    run = artchip("train scene.tif --labels y.geojson -o m.json --report r.html")
+    page = Page("r.html")
+    assert "warning" not in run.err
+    assert not page.tags & {"script", "a", "link"}
+    assert len(page.links) == 2 and all(link.startswith("data:image/png") for link in page.links)
+    for text in *HOSTILE, "<b>red</b>", "regions held out", "Decision tree", "8 bits":
+        assert text in page.text
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--vigilance 2", "vigilance must be"),
+        ("--vigilance high", "vigilance must be"),
+        ("--bits 17", "bits must be"),
+        ("--input-range 5,x", "--input-range takes numbers"),
+        ("--memory stacks --capacity 9", "stack_depth"),
+        ("--target colour", "no column 'colour'"),
+        ("--features height,kind", "holds the labels"),
+        ("--labels trees.csv", "a table takes --target"),
+        ("--report trees.csv", "would overwrite trees.csv"),
+        ("--report m.json", "would overwrite m.json"),
+    ],
+)
+def test_bad_usage_leaves_files_as_they_were(artchip, trees, options, message):
+    Path("m.json").write_text("old")
+    run = artchip("train trees.csv -o m.json --json", options, status=2)
+    assert message in run.err and not run.out
+    assert Path("m.json").read_text() == "old" and len(pd.read_csv("trees.csv")) == 90
