@@ -76,9 +76,9 @@ class ART1(Clusterer):
         arguments = (self._thresholds(self.vigilance_),)
         return self._network.run(variants.learn_binary, samples, lambda _: arguments, progress)
 
-    def _learned(self, outcomes: np.ndarray, places: np.ndarray) -> Learned:
-        learned = super()._learned(outcomes, places)
-        return Learned(np.where(outcomes == NONE, "ignored", learned.outcome), learned.node)
+    def _learned(self, outcomes: np.ndarray, nodes: np.ndarray) -> Learned:
+        learned = super()._learned(outcomes, nodes)
+        return Learned(np.where(outcomes == NONE, "ignored", learned.outcome), nodes)
 
     def _winners(self, samples: np.ndarray) -> Arrays:
         places, overlaps = super()._winners(samples)

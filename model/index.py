@@ -5,28 +5,31 @@ row make a node that costs no more than any in the row, and one vector measures 
 Nodes keep their class codes and numbers, so ties break as they do in address order.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from artchip.model import winners
 from artchip.model.bank import aligned, empty_bank, empty_scan
+from artchip.model.learning import Sorted
 from artchip.model.search import Arithmetic, Bank
 from artchip.model.simd import LANES
 
 _BATCH = 64
+_PICKS = 32
 
 
 def by_position(weights: np.ndarray) -> np.ndarray:
     """An order of the nodes made by halving them, in whole rows, across their widest spread."""
-    order, points = np.arange(len(weights)), weights.astype(np.float32)
-    edges = np.array([0, -(-len(weights) // LANES)])
+    order, edges = np.arange(len(weights)), np.array([0, -(-len(weights) // LANES)])
     while np.diff(edges).max() > 1:
         starts = edges[:-1] * LANES
-        sizes = np.diff(starts, append=len(points))
-        sums, squares = np.add.reduceat(points, starts), np.add.reduceat(points * points, starts)
-        axes = (squares - sums * sums / sizes[:, None]).argmax(axis=1)
-        keys = points[np.arange(len(points)), axes.repeat(sizes)].astype(float)
-        moves = np.argsort(keys + starts.repeat(sizes) * (keys.max() + 1))
-        order, points = order[moves], points.take(moves, axis=0)
+        sizes = np.diff(starts, append=len(order))
+        # Evenly spaced nodes of each part are enough to find its widest spread.
+        picks = starts + sizes * np.arange(_PICKS)[:, None] // _PICKS
+        axes = weights.take(order[picks], axis=0).var(axis=0, dtype=np.float32).argmax(axis=1)
+        keys = weights[order, axes.repeat(sizes)].astype(float)
+        order = order[np.argsort(keys + starts.repeat(sizes) * (keys.max() + 1))]
         edges = np.union1d(edges, (edges[:-1] + edges[1:]) // 2)
     return order
 
@@ -42,6 +45,7 @@ class Index:
         weights = source.weights[places // LANES, :, places % LANES]
         order = by_position(weights)
         self.rule, self.places = rule, places[order]
+        self.mean_norm = source.norms[places].mean()
         rows, width = -(-len(places) // LANES), weights.shape[1]
 
         self.bank = empty_bank(rows, width, weights.dtype)
@@ -58,6 +62,23 @@ class Index:
 
     def classify(self, samples: np.ndarray, places: np.ndarray, overlaps: np.ndarray) -> None:
         """Fill in each sample's winner, as a place in the source, and its overlap."""
+        self._run(winners.by_bounds, samples, places, overlaps)
+        places[:] = self.places.take(places)
+
+    def class_costs(self, samples: np.ndarray, limits: np.ndarray, classes: int) -> np.ndarray:
+        """Each class's least cost as (sample, class code); infinite from the sample's limit up."""
+        costs = np.full((len(samples), classes), np.inf, np.float32)
+        self._run(winners.class_costs, samples, limits, costs)
+        return costs
+
+    def for_learning(self) -> Sorted:
+        """What learning needs to go on in `bank` and keep `bounds` true."""
+        highest = aligned(self.bounds.weights.shape, self.bank.weights.dtype)
+        highest[:] = _in_rows(self.bank.weights.max(axis=2))
+        scan = empty_scan(self.bounds)
+        return Sorted(len(self.bank.weights), self.bounds, highest, scan.costs, scan.overlaps)
+
+    def _run(self, kernel: Callable[..., None], samples: np.ndarray, *arrays: np.ndarray) -> None:
         size = max(1, min(_BATCH, len(samples)))
         batch = winners.Batch(
             inputs=np.empty((size, self.bank.weights.shape[1]), samples.dtype),
@@ -66,6 +87,4 @@ class Index:
             starts=np.empty(size, np.uint32),
             pairs=np.empty(size * LANES + 1, np.uint16),
         )
-        scan = empty_scan(self.bank)
-        winners.by_bounds(self.rule, self.bank, scan, samples, places, overlaps, self.bounds, batch)
-        places[:] = self.places.take(places)
+        kernel(self.rule, self.bank, empty_scan(self.bank), samples, *arrays, self.bounds, batch)

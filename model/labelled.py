@@ -10,13 +10,11 @@ from artchip.errors import InputError
 from artchip.model import vigilance as auto
 from artchip.model.base import BoxEstimator
 from artchip.model.checks import all_or_nothing, as_input_error
+from artchip.model.confidence import confidence
 from artchip.model.estimator import Arrays
 from artchip.model.labels import as_labels, assign_codes, is_continuous, sort_labels
 from artchip.model.results import Learned
 from artchip.progress import Progress, silent
-
-# How `predict_proba` softens: per unit of the winner's distance, and of the boxes' mean side.
-_BY_DISTANCE, _BY_SIDE = 0.2, 0.02
 
 
 class LabelledEstimator(ClassifierMixin, BoxEstimator):
@@ -59,19 +57,11 @@ class LabelledEstimator(ClassifierMixin, BoxEstimator):
         The winner's class always has the highest.
         """
 
-        def work(samples: np.ndarray) -> Arrays:
-            network = self._network
-            columns = assign_codes(self.classes_, self.code_labels_)[1]
-            winners = columns[network.bank.codes[network.classify(samples)[0]]]
-            distances = np.full((len(samples), len(self.classes_)), np.inf)
-            distances[:, columns] = network.class_distances(samples, len(columns))
-            nearest = distances.min(axis=1, keepdims=True)
-            side = network.box_side() + 0.5**self.format_.bits
-            odds = np.exp((nearest - distances) / (_BY_DISTANCE * nearest + _BY_SIDE * side))
-            odds[np.arange(len(samples)), winners] = 1 + 1e-6  # ties go as `predict` breaks them
-            return (odds / odds.sum(axis=1, keepdims=True),)
-
-        return self._in_chunks(X, work)[0]
+        network = self._fitted
+        # Listed classes that have not arrived have no code yet. They get the next ones.
+        columns = assign_codes(self.code_labels_, self.classes_)[1]
+        grain = 0.5**self.format_.bits
+        return self._in_chunks(X, lambda rows: (confidence(network, rows, columns, grain),))[0]
 
     def _fit(self, samples: np.ndarray, targets: np.ndarray, progress: Progress) -> None:
         if self.vigilance == "auto":

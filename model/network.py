@@ -7,12 +7,13 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES, MAX_NODES
-from artchip.model import search, winners
+from artchip.model import learning, search, winners
 from artchip.model.bank import empty_bank, empty_scan
 from artchip.model.format import Format
 from artchip.model.index import Index
+from artchip.model.learning import Sorted, Stacks
 from artchip.model.rules import DYNAMICS, FLOAT_EPSILON, Rules
-from artchip.model.search import NONE, Arithmetic, Stacks
+from artchip.model.search import NONE, Arithmetic
 from artchip.model.simd import LANES
 from artchip.progress import Progress, silent
 
@@ -25,6 +26,8 @@ _WORK = 1 << 32
 _INDEX_AFTER = 2000
 # An index saves nothing on fewer rows than this, or in a call that would scan fewer than that.
 _INDEX_ROWS, _INDEX_SCANS = 5, 2000
+# The same two balances for learning, where bounds cost more to use.
+_SORT_AFTER, _SORT_ROWS = 1000, 100
 
 
 def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
@@ -41,6 +44,7 @@ def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
         gain=(4.0 if exact else 1.0) if weber else 1 - 2.0**-fmt.shift,
         beta=float(fmt.beta_q if exact else fmt.beta),
         epsilon=1.0 if exact else FLOAT_EPSILON,
+        span=1.0 if weber else float(fmt.input_norm if exact else fmt.features),
         noise=1e-30 if exact else 4e-15 * fmt.features**2,
     )
 
@@ -48,9 +52,7 @@ def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
 class Network:
     """Nodes of `width` weights each. Samples are codes, or values in [0, 1] in float arithmetic."""
 
-    # Other layouts of the same nodes, dropped when they change.
-    _index: Index | None
-    _stacked: "Network | None"
+    _index: Index | None  # dropped when the nodes change
 
     def __init__(self, rule: Arithmetic, width: int, limits: Limits = None) -> None:
         self.rule, self.width, self.limits = rule, width, limits
@@ -63,7 +65,11 @@ class Network:
             depths[: len(limits)] = limits
         elif limits is not None:
             depths[:] = limits
-        self.stacks = Stacks(np.zeros_like(depths), depths, np.zeros_like(depths), np.zeros(1, int))
+        counts, tops = np.zeros_like(depths), np.full_like(depths, NONE)
+        self.stacks = Stacks(counts, depths, tops, np.zeros(1, int))
+        bank = self.bank  # only for its types: no row is sorted yet
+        self._sorted = Sorted(0, bank, bank.weights, bank.offsets, bank.norms)
+        self._rows_scanned = 0  # unsorted ones, in learning
         self._changed()
 
     @classmethod
@@ -87,9 +93,10 @@ class Network:
     def places(self) -> np.ndarray:
         """Every node's place, in address order."""
         places = np.flatnonzero(self.bank.codes != NONE)
+        addresses = self.bank.numbers[places].astype(np.int64)
         if self.rule.stacks:
-            return places[np.argsort(self.bank.codes[places], kind="stable")]
-        return places
+            addresses += self.bank.codes[places].astype(np.int64) << 32
+        return places[np.argsort(addresses, kind="stable")]
 
     def weights(self, places: np.ndarray) -> np.ndarray:
         weights = self.bank.weights[places // LANES, :, places % LANES]
@@ -158,24 +165,28 @@ class Network:
         arguments: Callable[[slice], tuple[Any, ...]],
         progress: Progress = silent,
         effort: int = 1,
+        stacks: int = 1,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Feed samples to a learning kernel in chunks. Return their outcomes and places.
+        """Feed samples to a learning kernel in chunks. Return their outcomes and node numbers.
 
         `arguments` gives the kernel's own arguments for a chunk, once `bank` has room for it.
-        `effort` is how many scans of the memory a sample may cost.
+        `effort` is how many scans of the memory a sample may cost, and `stacks` how many may grow.
         """
         samples = np.require(samples, self.dtype, ["C", "W"])
         total = len(samples)
-        outcomes, places = np.empty(total, np.int8), np.empty(total, np.int64)
+        outcomes, nodes = np.empty(total, np.int8), np.empty(total, np.int64)
         done = 0
         while done < total:
             self._changed()
             size = self.chunk(min(total - done, 2048), effort)
             # At worst every sample commits, and every stack opens a row.
-            self._reserve(self.rows + size // LANES + min(size, len(self.stacks.counts)))
+            self._reserve(self.rows + size // LANES + min(size, stacks))
             chunk = slice(done, done + size)
             state = self.rule, self.bank, self.stacks, empty_scan(self.bank)
-            kernel(*state, samples[chunk], outcomes[chunk], places[chunk], *arguments(chunk))
+            kernel(*state, samples[chunk], outcomes[chunk], nodes[chunk], *arguments(chunk))
+            nodes[chunk] = self.numbers(nodes[chunk])
+            if kernel is learning.learn:
+                self._sort_when_due(size)
             done += size
             if self.rows * LANES > MAX_NODES and len(self) > MAX_NODES:
                 raise InputError(
@@ -183,28 +194,46 @@ class Network:
                     "lower vigilance, or set a capacity or a budget"
                 )
             progress("Learning", done, total)
-        return outcomes, places
+        return outcomes, nodes
 
     def learn(
         self, samples: np.ndarray, codes: np.ndarray, threshold: float, progress: Progress = silent
     ) -> tuple[np.ndarray, np.ndarray]:
-        """One pass. Return each sample's index in OUTCOMES, and its node's place or NONE."""
+        """One pass. Return each sample's index in OUTCOMES, and its node's number or NONE."""
         codes, least = np.require(codes, np.int64, ["C", "W"]), float(threshold)
-        return self.run(search.learn, samples, lambda chunk: (least, codes[chunk]), progress)
+        return self.run(
+            learning.learn,
+            samples,
+            lambda chunk: (least, codes[chunk], self._sorted),
+            progress,
+            stacks=int(codes.max(initial=0)) + 1 if self.rule.stacks else 1,
+        )
+
+    def _sort_when_due(self, samples: int) -> None:
+        """Regroup a large bank by position, once scanning its unsorted rows has cost as much."""
+        # `free` and `floating` need every node's rank, so no bound helps them.
+        if self.rows < _SORT_ROWS or self.rule.dynamics in (learning.FREE, learning.FLOATING):
+            return
+        self._rows_scanned += samples * (self.rows - self._sorted.rows)
+        if self._rows_scanned >= _SORT_AFTER * self.rows:
+            index = Index(self.rule, self.bank, self.places())
+            self.bank, self._sorted, self._rows_scanned = index.bank, index.for_learning(), 0
+            self.stacks.rows[0], self.stacks.tops[:] = self._sorted.rows, NONE
 
     def numbers(self, places: np.ndarray) -> np.ndarray:
         return np.where(places == NONE, places, self.bank.numbers.take(places))
 
-    def prepare(self, samples: int) -> None:
+    def prepare(self, samples: int = _INDEX_AFTER) -> None:
         """Expect this many samples to classify, and index the nodes once that pays."""
         self._asked += samples
-        if self._asked >= _INDEX_AFTER:
+        if self._asked >= _INDEX_AFTER and self.rows >= _INDEX_ROWS:
             self.index()
 
-    def index(self) -> None:
+    def index(self) -> Index:
         """Speed up classifying until the nodes next change. Results stay the same."""
-        if self._index is None and self.rows >= _INDEX_ROWS:
+        if self._index is None:
             self._index = Index(self.rule, self.bank, self.places())
+        return self._index
 
     def classify(self, samples: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each sample's winning place, and its overlap."""
@@ -218,27 +247,6 @@ class Network:
             winners.by_scan(self.rule, self.bank, scan, samples, places, overlaps, self.rows)
         return places, overlaps
 
-    def class_distances(self, samples: np.ndarray, classes: int) -> np.ndarray:
-        """How far each class's best node ranks below a perfect match, as (sample, class code).
-
-        The unit is about the whole input range, in every feature at once.
-        """
-        if self._stacked is None:
-            stacked = Network(self.rule._replace(stacks=True), self.width)
-            self._stacked = stacked.holding(*self.nodes())
-        costs = np.full((len(samples), classes), np.inf, np.float32)
-        bank, inputs = self._stacked.bank, np.empty(self.width, self.dtype)
-        winners.class_costs(self.rule, bank, self._stacked.rows, inputs, samples, costs)
-        if self.rule.weber:
-            return costs
-        return np.maximum(costs / (self.width / 2 * self.rule.one) - (1 - self.rule.gain), 0)
-
-    def box_side(self) -> float:
-        """The mean side of the nodes' boxes, as a share of the input range."""
-        return abs(
-            1 - self.bank.norms.sum(dtype=float) / (len(self) * self.width / 2 * self.rule.one)
-        )
-
     def chunk(self, most: int, effort: int = 1) -> int:
         """How many samples to give one kernel call, if each may cost `effort` scans."""
         work = effort * (self.rows + 8) * LANES * (self.width + 32) * self.dtype.itemsize
@@ -246,4 +254,4 @@ class Network:
 
     def _changed(self) -> None:
         self._asked = 0
-        self._index = self._stacked = None
+        self._index = None

@@ -7,28 +7,18 @@ overlaps take one vector minimum and one addition a weight. Each node then gets 
 
 which falls as its choice value rises. Costs only filter: nodes whose costs are within rounding of
 each other are compared exactly by `outranks`.
-
-Numba's cache watches only the file that defines a kernel. After an edit here or in simd.py, delete
-__pycache__.
 """
 
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 
 from artchip.model import simd
-from artchip.model.format import BETA_BITS
+from artchip.model.jit import kernel, step
 from artchip.model.simd import LANES
 
-FLYING, FLYING_MINUS, FIXED, FREE, FLOATING = range(5)
-UPDATED, COMMITTED, FULL = range(3)
 NONE = -1
 ANY_COST = np.finfo(np.float32).max  # an empty place costs infinity
-
-# No kernel allocates, so reference counting is off: it would cost more than a row's scan.
-kernel = njit(cache=True, nogil=True, error_model="numpy", _nrt=False)
-step = njit(error_model="numpy", _nrt=False, forceinline=True, no_cpython_wrapper=True)
 
 
 class Arithmetic(NamedTuple):
@@ -45,6 +35,7 @@ class Arithmetic(NamedTuple):
     gain: float  # the `difference` choice is S − gain · N
     beta: float
     epsilon: float  # what match tracking adds
+    span: float  # about the cost of an input at the far corner from a node
     noise: float  # above zero, and above what float sums can move a cost by
 
 
@@ -57,15 +48,6 @@ class Bank(NamedTuple):
     offsets: np.ndarray
     codes: np.ndarray  # NONE at an empty place
     numbers: np.ndarray
-
-
-class Stacks(NamedTuple):
-    """Where new nodes go. Each row belongs to one stack; under tags there is only stack 0."""
-
-    counts: np.ndarray
-    limits: np.ndarray
-    tops: np.ndarray  # the place of each stack's last node
-    rows: np.ndarray  # one element: the rows in use
 
 
 class Scan(NamedTuple):
@@ -96,6 +78,14 @@ def measure(bank: Bank, row: int, inputs: np.ndarray) -> tuple[simd.Vector, simd
     gaps = simd.to_float32(simd.subtract(simd.load(bank.norms, place), overlaps))
     scaled = simd.multiply(gaps, simd.load(bank.scales, place))
     return overlaps, simd.add(scaled, simd.load(bank.offsets, place))
+
+
+@step
+def lowest(costs: np.ndarray, vectors: int) -> np.float32:
+    lanes = simd.load(costs, 0)
+    for i in range(1, vectors):
+        lanes = simd.minimum(lanes, simd.load(costs, i * LANES))
+    return simd.least(lanes)
 
 
 @step
@@ -141,10 +131,10 @@ def record(bank: Bank, scan: Scan, row: int, inputs: np.ndarray) -> simd.Vector:
 
 
 @step
-def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, code: int) -> int:
+def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, code: int, first: int = 0) -> int:
     """Measure the rows that hold class `code` (NONE: all). Return how many reach `least`."""
     live = 0
-    for row in range(rows):
+    for row in range(first, rows):
         if code == NONE or simd.equal(simd.load(bank.codes, row * LANES), code):
             scan.live[live] = row
             live += simd.at_least(record(bank, scan, row, scan.inputs), least) != 0
@@ -184,29 +174,6 @@ def neighbour(
 
 
 @step
-def resonate(rule: Arithmetic, bank: Bank, scan: Scan, rows: int, least: float, code: int) -> int:
-    """The node that learns the presented input, whose class is `code`, or NONE."""
-    tracking = rule.dynamics in (FLYING, FLYING_MINUS)
-    # Under `free` and `floating` a node that fails vigilance still moves it.
-    needed = least if tracking or rule.dynamics == FIXED else 0.0
-    live = scan_rows(bank, scan, rows, needed, code if rule.dynamics == FIXED else NONE)
-    bar = 0.0 if rule.dynamics == FREE else least
-    node = np.int64(NONE)
-    while True:
-        node = neighbour(rule, bank, scan, live, bar, NONE if tracking else code, node, np.int64(1))
-        if node == NONE or rule.dynamics == FIXED:
-            return node
-        if tracking:
-            if bank.codes[node] == code:
-                return node
-            bar = scan.overlaps[node] + (rule.epsilon if rule.dynamics == FLYING else 0.0)
-        else:
-            above = neighbour(rule, bank, scan, live, 0.0, np.int64(NONE), node, np.int64(-1))
-            if scan.overlaps[node] >= (least if above == NONE else scan.overlaps[above]):
-                return node
-
-
-@step
 def price(rule: Arithmetic, bank: Bank, place: int) -> None:
     """Derive a node's norm, and its cost's scale and offset, from its weights."""
     width = bank.weights.shape[1]
@@ -221,67 +188,6 @@ def price(rule: Arithmetic, bank: Bank, place: int) -> None:
     else:
         bank.scales[place] = 1
         bank.offsets[place] = (1 - rule.gain) * (width * rule.one - norm)
-
-
-@step
-def update(rule: Arithmetic, bank: Bank, place: int, inputs: np.ndarray) -> None:
-    """One learning step."""
-    for i in range(len(inputs)):
-        weight = bank.weights[place // LANES, i, place % LANES]
-        move = rule.beta * (weight - min(weight, inputs[i]))
-        if rule.exact:
-            move = (int(move) + (1 << BETA_BITS - 1)) >> BETA_BITS
-        bank.weights[place // LANES, i, place % LANES] = weight - move
-    price(rule, bank, place)
-
-
-@step
-def commit(rule: Arithmetic, bank: Bank, stacks: Stacks, code: int, inputs: np.ndarray) -> int:
-    """Make a node of the input and return its place, or NONE if there is no room."""
-    stack = code if rule.stacks else 0
-    number = stacks.counts[stack]
-    if number >= stacks.limits[stack]:
-        return NONE
-    place = stacks.tops[stack] + 1
-    if number % LANES == 0:
-        place = stacks.rows[0] * LANES
-        stacks.rows[0] += 1
-    stacks.tops[stack], stacks.counts[stack] = place, number + 1
-    bank.codes[place], bank.numbers[place] = code, number
-    for i in range(len(inputs)):
-        bank.weights[place // LANES, i, place % LANES] = rule.one if rule.slow else inputs[i]
-    update(rule, bank, place, inputs)
-    return place
-
-
-@step
-def settle(
-    rule: Arithmetic, bank: Bank, stacks: Stacks, inputs: np.ndarray, node: int, code: int
-) -> tuple[int, int]:
-    """Teach `node` the input, or commit if it is NONE. Return the outcome and the place."""
-    if node != NONE:
-        update(rule, bank, node, inputs)
-        return UPDATED, node
-    place = commit(rule, bank, stacks, code, inputs)
-    return FULL if place == NONE else COMMITTED, place
-
-
-@kernel
-def learn(
-    rule: Arithmetic,
-    bank: Bank,
-    stacks: Stacks,
-    scan: Scan,
-    samples: np.ndarray,
-    outcomes: np.ndarray,
-    places: np.ndarray,
-    least: float,
-    codes: np.ndarray,
-) -> None:
-    for i in range(len(samples)):
-        present(rule, samples, i, scan.inputs)
-        node = resonate(rule, bank, scan, stacks.rows[0], least, codes[i])
-        outcomes[i], places[i] = settle(rule, bank, stacks, scan.inputs, node, codes[i])
 
 
 @kernel

@@ -2,20 +2,18 @@
 
 import numpy as np
 
+from artchip.model.jit import kernel, step
+from artchip.model.learning import Stacks, settle
 from artchip.model.search import (
     NONE,
     Arithmetic,
     Bank,
     Scan,
-    Stacks,
-    kernel,
     lead,
     neighbour,
     present,
     ranks_above,
     scan_rows,
-    settle,
-    step,
 )
 
 ORIGINAL, FLAGGED, COMPACT = range(3)

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from artchip.model.learning import FULL
 from artchip.model.network import Network
-from artchip.model.search import FULL
 from artchip.progress import Progress
 
 # Candidate box sides, in standard deviations of the data.
@@ -103,7 +103,7 @@ def _try(
         sizes.append(len(network))
     if not sizes[0]:
         return 0, 0, True, True
-    network.index()
+    network.prepare()
     right = network.bank.codes[network.classify(samples[held])[0]] == codes[held]
     # Nodes grow as a power of the rows, which the two halves measure.
     growth = (total / len(taught)) ** min(np.log2(sizes[1] / sizes[0]), 1)

@@ -5,18 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from artchip.model import simd
+from artchip.model.jit import kernel, step
 from artchip.model.search import (
     NONE,
     Arithmetic,
     Bank,
     Scan,
-    kernel,
     loosen,
+    lowest,
     measure,
     outranks,
     present,
     record,
-    step,
 )
 from artchip.model.simd import LANES
 
@@ -64,19 +64,11 @@ def by_scan(
         present(rule, samples, i, scan.inputs)
         for row in range(rows):
             record(bank, scan, row, scan.inputs)
-        limit = loosen(rule, _lowest(scan.costs, rows))
+        limit = loosen(rule, lowest(scan.costs, rows))
         best = np.int64(NONE), overlaps[i]
         for row in range(rows):
             best = _contest(rule, bank, scan, row, limit, best)
         places[i], overlaps[i] = best
-
-
-@step
-def _lowest(costs: np.ndarray, vectors: int) -> np.float32:
-    lowest = simd.load(costs, 0)
-    for i in range(1, vectors):
-        lowest = simd.minimum(lowest, simd.load(costs, i * LANES))
-    return simd.least(lowest)
 
 
 @step
@@ -85,9 +77,9 @@ def _bound(bounds: Bank, batch: Batch, i: int) -> None:
     groups, floors = len(bounds.weights), batch.floors[i]
     for group in range(groups):
         simd.store(floors, group * LANES, measure(bounds, group, batch.inputs[i])[1])
-    lowest, start = _lowest(floors, groups), 0
+    least, start = lowest(floors, groups), 0
     for group in range(groups):
-        mask = simd.equal(simd.load(floors, group * LANES), lowest)
+        mask = simd.equal(simd.load(floors, group * LANES), least)
         start = max(start, (group * LANES + simd.first_lane(mask)) * (mask != 0))
     batch.starts[i] = start
 
@@ -142,7 +134,7 @@ def by_bounds(
                 _raise_floor(bank, batch, i, group * LANES + lane)
         # The lowest floor is now a real node's cost. Compare exactly all that come near it.
         for i in range(size):
-            batch.limits[i] = loosen(rule, _lowest(batch.floors[i], groups))
+            batch.limits[i] = loosen(rule, lowest(batch.floors[i], groups))
             places[first + i] = NONE
         for group in range(groups):
             for pair in range(_gather(batch, size, group, 1)):
@@ -158,14 +150,27 @@ def by_bounds(
 def class_costs(
     rule: Arithmetic,
     bank: Bank,
-    rows: int,
-    inputs: np.ndarray,
+    scan: Scan,
     samples: np.ndarray,
+    limits: np.ndarray,
     out: np.ndarray,
+    bounds: Bank,
+    batch: Batch,
 ) -> None:
-    """Lower out[sample, class] to the least cost in each class. `bank` is laid out in stacks."""
-    for i in range(len(samples)):
-        present(rule, samples, i, inputs)
-        for row in range(rows):
-            code = bank.codes[row * LANES]
-            out[i, code] = min(out[i, code], simd.least(measure(bank, row, inputs)[1]))
+    """Lower out[sample, class code] to the class's least cost, where that is under the limit."""
+    for first in range(0, len(samples), len(batch.inputs)):
+        size = min(len(batch.inputs), len(samples) - first)
+        for i in range(size):
+            present(rule, samples, first + i, batch.inputs[i])
+            _bound(bounds, batch, i)
+            batch.limits[i] = limits[first + i]
+        for group in range(len(bounds.weights)):
+            for pair in range(_gather(batch, size, group, 4)):
+                i, lane = divmod(batch.pairs[pair], LANES)
+                row, least = group * LANES + lane, out[first + i]
+                record(bank, scan, row, batch.inputs[i])
+                mask = simd.below(simd.load(scan.costs, row * LANES), batch.limits[i])
+                while mask:
+                    place = row * LANES + simd.first_lane(mask)
+                    mask &= mask - 1
+                    least[bank.codes[place]] = min(least[bank.codes[place]], scan.costs[place])

@@ -1,11 +1,14 @@
 """The vectorised search against the naive one."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from artchip import SupervisedART
+from artchip.model import network
 from artchip.model.labels import assign_codes
 from artchip.model.rules import CHOICES, COMMITS, DYNAMICS, MEMORIES
 from tests.oracle import Node, Oracle
@@ -97,3 +100,21 @@ def test_choices_that_float64_cannot_tell_apart():
     assert (n - 1) / (1 + 4 * (n - 1)) == n / (1 + 4 * n)
     blank = SupervisedART(**params, input_range=(0, 65535)).fit([[0] * 15], [0])
     assert blank.with_nodes(weights, [0, 1], ["a", "b"]).predict([[40000] * 15]) == ["b"]
+
+
+@pytest.mark.parametrize("arithmetic", ["fixed", "float"])
+@settings(max_examples=30)
+@given(networks(), st.sampled_from(DYNAMICS[:3]), st.sampled_from([2, 5]), st.integers(0, 2**32))
+def test_pruning_never_changes_what_is_learned(arithmetic, params, dynamics, features, seed):
+    rng, top = np.random.default_rng(seed), 2 ** params["bits"] - 1
+    X, y = rng.integers(top + 1, size=(6000, features)), rng.integers(3, size=6000)
+    params = params | {"arithmetic": arithmetic, "dynamics": dynamics, "input_range": (0, top)}
+    params["capacity" if params["memory"] == "tags" else "stack_depth"] = 1500
+    results = []
+    for sort_from in 1, np.inf:
+        with patch.multiple(network, _SORT_ROWS=sort_from, _SORT_AFTER=1):
+            clf = SupervisedART(**params)
+            parts = [vars(clf.learn(X[i : i + 500], y[i : i + 500])) for i in range(0, 6000, 500)]
+        assert bool(clf._network._sorted.rows) == (sort_from == 1)
+        results.append([parts, clf.weights_, clf.node_codes_, vars(clf.classify(X[:50]))])
+    np.testing.assert_equal(*results)
