@@ -8,9 +8,11 @@ import typer
 from artchip.cli.classify import OptionalLevel, classify
 from artchip.cli.command import command
 from artchip.cli.compare import compare
+from artchip.cli.demo import demo
 from artchip.cli.sweep import sweep
 from artchip.cli.teach import teach
 from artchip.cli.train import train
+from artchip.cli.verify import verify
 
 app = typer.Typer(
     help="A classifier that learns on an FPGA, built with open tools alone.",
@@ -22,11 +24,13 @@ app = typer.Typer(
 )
 
 
+app.command()(command(demo))
 app.command()(command(train))
 app.command(cls=OptionalLevel)(command(classify))
 app.command()(command(teach))
 app.command()(command(compare))
 app.command()(command(sweep))
+app.command()(command(verify))
 
 
 def main(args: Sequence[str] | None = None) -> None:

@@ -43,7 +43,7 @@ def write_report(
         "boards": None,
     }
     if samples.scene:
-        page["preview"] = shown = preview(samples.scene, samples, classifier)
+        page["preview"] = shown = preview(samples, classifier)
         names = [] if is_clusterer(model) else classifier.names
         page["maps"] = _inline(figures.maps_figure(shown.pictures, names), dpi=160)
     if trial := training.rows:

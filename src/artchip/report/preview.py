@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 
 from artchip.data.samples import Samples
-from artchip.data.scene import Scene
 from artchip.report.answers import Classifier, valid_pixels
 from artchip.report.evaluate import saturation_ignored
 from artchip.report.figures import BLANK, paint
@@ -23,8 +22,10 @@ class Preview:
     unfamiliar: float  # their share of the valid pixels shown
 
 
-def preview(scene: Scene, samples: Samples, classifier: Classifier) -> Preview:
+def preview(samples: Samples, classifier: Classifier) -> Preview:
     """The scene, its labels, its class map and its unfamiliar pixels."""
+    scene = samples.scene
+    assert scene is not None
     grid, classes = scene.grid, len(classifier.classes)
     step = -(-max(grid.height, grid.width) // _LONGEST_SIDE)
     shape = -(-grid.height // step), -(-grid.width // step)

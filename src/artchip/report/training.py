@@ -19,6 +19,13 @@ class Training:
     regions: Trial | None = None  # tested on whole regions of a scene, held out
 
     @property
+    def learned(self) -> int:
+        """How many rows `model` learned."""
+        if self.rows and self.rows.model is self.model:
+            return len(self.rows.split.y_train)
+        return len(self.samples.X)
+
+    @property
     def tested_on(self) -> str:
         kind = "test" if self.rows and self.rows.model is self.model else "held-out"
         return f"{kind} {self.samples.unit}s"

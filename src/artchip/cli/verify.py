@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from artchip.cli.command import Result, columns, wrote
+from artchip.cli.console import progress_bars
+from artchip.cli.inputs import Labelled, open_model
+from artchip.cli.options import Lanes, ModelFile, SpareClasses, SpareNodes, protect
+
+if TYPE_CHECKING:
+    from artchip.sim.verify import Verification
+
+
+def verify(
+    model: ModelFile,
+    data: Labelled,
+    lanes: Lanes = None,
+    spare_nodes: SpareNodes = None,
+    spare_classes: SpareClasses = 4,
+    waveform: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="VCD", help="Record the cycles around the first difference.", dir_okay=False
+        ),
+    ] = None,
+) -> Result:
+    """Run DATA through the simulated Verilog and the model, and fail on any difference.
+
+    Both classify DATA with MODEL preloaded, then clear, learn DATA in order and classify again.
+    """
+    from artchip.hw.sizing import size_core
+    from artchip.sim.verify import verify
+
+    protect([model, *data.files], waveform)
+    network, schema = open_model(model)
+    spec = size_core(network, lanes, spare_nodes=spare_nodes, spare_classes=spare_classes)
+    samples = data.read_for(network, schema)
+    with progress_bars() as progress:
+        found = verify(network, spec, samples.X, samples.y, waveform=waveform, progress=progress)
+    text = describe(found) + (f"\n{wrote(waveform)}" if waveform else "")
+    core = {"lanes": spec.lanes, "capacity": spec.capacity}
+    summary = found.summary() | core | {"first_difference": found.first_difference}
+    return Result(text, summary, passed=not found.mismatches)
+
+
+def describe(found: "Verification") -> str:
+    work = (
+        f"The simulated Verilog learned {found.learned:,} samples into {found.nodes:,} nodes "
+        f"and classified {len(found.classified.label):,}"
+    )
+    if found.mismatches:
+        verdict = f"{found.mismatches:,} results differ from the model's. The first:"
+        return f"{work}.\n{verdict}\n{found.first_difference}"
+    steps = {"Learn": found.learn, "Classify": found.classify, "Classify one alone": found.latency}
+    rows = [[step, f"{cycles.mean:,.1f}", f"{cycles.worst:,}"] for step, cycles in steps.items()]
+    table = columns([["Cycles a sample", "Mean", "Worst"], *rows])
+    return f"{work}, with no difference from the model.\n{table}"
