@@ -4,6 +4,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
 import warnings
 from collections.abc import Callable
 from functools import partial

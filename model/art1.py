@@ -7,7 +7,7 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.model import variants
-from artchip.model.checks import check_finite, check_params
+from artchip.model.checks import check_finite
 from artchip.model.estimator import Arrays, Clusterer
 from artchip.model.format import Format, as_written
 from artchip.model.network import Network, arithmetic_of
@@ -50,7 +50,8 @@ class ART1(Clusterer):
         self.n_jobs = n_jobs
 
     def _configure(self) -> None:
-        check_params(level=self.vigilance)
+        if self.vigilance == "auto":
+            raise InputError("ART1's vigilance must be a number from 0 to 1, not 'auto'")
 
     def _empty(self) -> Network:
         alpha = as_written(self.alpha).limit_denominator(_DENOMINATOR) or Fraction(1, _DENOMINATOR)
@@ -76,9 +77,9 @@ class ART1(Clusterer):
         arguments = (self._thresholds(self.vigilance_),)
         return self._network.run(variants.learn_binary, samples, lambda _: arguments, progress)
 
-    def _learned(self, outcomes: np.ndarray, nodes: np.ndarray) -> Learned:
-        learned = super()._learned(outcomes, nodes)
-        return Learned(np.where(outcomes == NONE, "ignored", learned.outcome), nodes)
+    def _learned(self, outcomes: np.ndarray, places: np.ndarray) -> Learned:
+        learned = super()._learned(outcomes, places)
+        return Learned(np.where(outcomes == NONE, "ignored", learned.outcome), learned.node)
 
     def _winners(self, samples: np.ndarray) -> Arrays:
         places, overlaps = super()._winners(samples)

@@ -89,7 +89,8 @@ class FuzzyARTMAP(LabelledEstimator):
     @property
     def map_field_(self) -> np.ndarray:
         """The links, as (ART_a node, ART_b node or class code)."""
-        return self._field[: self.n_nodes_, : len(self.code_labels_)].copy()
+        nodes = len(self._fitted)
+        return self._field[:nodes, : len(self.code_labels_)].copy()
 
     predict_proba = available_if(lambda self: self.targets == "labels")(
         LabelledEstimator.predict_proba

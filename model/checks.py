@@ -103,6 +103,8 @@ def as_input_error() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from None
+    except np.exceptions.DTypePromotionError:
+        raise InputError("every column must hold numbers; drop or convert any dates") from None
 
 
 def check_samples(estimator: Any, X: Any, first: bool = False) -> np.ndarray:
@@ -118,6 +120,8 @@ def check_samples(estimator: Any, X: Any, first: bool = False) -> np.ndarray:
         and not hasattr(estimator, "feature_names_in_")
     ):
         return X
+    if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
+        raise InputError("X contains masked values; drop those rows or fill in the values")
     with as_input_error():
         X = validate_data(
             estimator, X, reset=first, ensure_all_finite=False, ensure_min_samples=int(first)

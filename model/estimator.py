@@ -177,7 +177,7 @@ class NetworkEstimator(BaseEstimator):
         return check_random_state(self.random_state).permutation(rows)
 
     def _train(self, one_pass: Callable[[Progress], Arrays], progress: Progress) -> Arrays:
-        """Run every epoch. Return the last one's outcomes and node numbers."""
+        """Run every epoch. Return the last one's outcomes and places."""
         result: Arrays = ()
         for epoch in range(self.epochs):
             if epoch:
@@ -198,8 +198,8 @@ class NetworkEstimator(BaseEstimator):
     def _keep(self, nodes: np.ndarray) -> None:
         self._install(*(column[nodes] for column in self._network.nodes()))
 
-    def _learned(self, outcomes: np.ndarray, nodes: np.ndarray) -> Learned:
-        return Learned(_OUTCOMES.take(outcomes), nodes)
+    def _learned(self, outcomes: np.ndarray, places: np.ndarray) -> Learned:
+        return Learned(_OUTCOMES.take(outcomes), self._network.numbers(places))
 
 
 class Clusterer(ClusterMixin, NetworkEstimator):
@@ -212,9 +212,9 @@ class Clusterer(ClusterMixin, NetworkEstimator):
             self.vigilance_ = self._first_vigilance(samples)
             order = self._order(len(samples))
             ordered = samples[order]
-            _, nodes = self._train(lambda report: self._teach(ordered, report), progress)
-            self.labels_ = np.empty_like(nodes)
-            self.labels_[order] = nodes
+            _, places = self._train(lambda report: self._teach(ordered, report), progress)
+            self.labels_ = np.empty_like(places)
+            self.labels_[order] = self._network.numbers(places)
         return self
 
     def learn(self, X: Any, y: Any = None, *, progress: Progress = silent) -> Learned:

@@ -167,14 +167,14 @@ class Network:
         effort: int = 1,
         stacks: int = 1,
     ) -> tuple[np.ndarray, np.ndarray]:
-        """Feed samples to a learning kernel in chunks. Return their outcomes and node numbers.
+        """Feed samples to a learning kernel in chunks. Return their outcomes and places.
 
         `arguments` gives the kernel's own arguments for a chunk, once `bank` has room for it.
         `effort` is how many scans of the memory a sample may cost, and `stacks` how many may grow.
         """
         samples = np.require(samples, self.dtype, ["C", "W"])
         total = len(samples)
-        outcomes, nodes = np.empty(total, np.int8), np.empty(total, np.int64)
+        outcomes, places = np.empty(total, np.int8), np.empty(total, np.int64)
         done = 0
         while done < total:
             self._changed()
@@ -183,10 +183,9 @@ class Network:
             self._reserve(self.rows + size // LANES + min(size, stacks))
             chunk = slice(done, done + size)
             state = self.rule, self.bank, self.stacks, empty_scan(self.bank)
-            kernel(*state, samples[chunk], outcomes[chunk], nodes[chunk], *arguments(chunk))
-            nodes[chunk] = self.numbers(nodes[chunk])
+            kernel(*state, samples[chunk], outcomes[chunk], places[chunk], *arguments(chunk))
             if kernel is learning.learn:
-                self._sort_when_due(size)
+                self._sort_when_due(size, places[: chunk.stop])
             done += size
             if self.rows * LANES > MAX_NODES and len(self) > MAX_NODES:
                 raise InputError(
@@ -194,12 +193,12 @@ class Network:
                     "lower vigilance, or set a capacity or a budget"
                 )
             progress("Learning", done, total)
-        return outcomes, nodes
+        return outcomes, places
 
     def learn(
         self, samples: np.ndarray, codes: np.ndarray, threshold: float, progress: Progress = silent
     ) -> tuple[np.ndarray, np.ndarray]:
-        """One pass. Return each sample's index in OUTCOMES, and its node's number or NONE."""
+        """One pass. Return each sample's index in OUTCOMES, and its node's place or NONE."""
         codes, least = np.require(codes, np.int64, ["C", "W"]), float(threshold)
         return self.run(
             learning.learn,
@@ -209,14 +208,20 @@ class Network:
             stacks=int(codes.max(initial=0)) + 1 if self.rule.stacks else 1,
         )
 
-    def _sort_when_due(self, samples: int) -> None:
-        """Regroup a large bank by position, once scanning its unsorted rows has cost as much."""
+    def _sort_when_due(self, samples: int, places: np.ndarray) -> None:
+        """Regroup a large bank by position, once scanning its unsorted rows has cost as much.
+
+        `places` follow their nodes.
+        """
         # `free` and `floating` need every node's rank, so no bound helps them.
         if self.rows < _SORT_ROWS or self.rule.dynamics in (learning.FREE, learning.FLOATING):
             return
         self._rows_scanned += samples * (self.rows - self._sorted.rows)
         if self._rows_scanned >= _SORT_AFTER * self.rows:
             index = Index(self.rule, self.bank, self.places())
+            moves = np.full(len(self.bank.codes) + 1, NONE)  # the last is for NONE itself
+            moves[index.places] = np.arange(len(index.places))
+            places[:] = moves[places]
             self.bank, self._sorted, self._rows_scanned = index.bank, index.for_learning(), 0
             self.stacks.rows[0], self.stacks.tops[:] = self._sorted.rows, NONE
 

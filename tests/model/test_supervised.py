@@ -198,6 +198,8 @@ def test_bad_arguments(params, message):
         (np.array([[1, 2, np.nan, 4]]), "NaN"),
         (np.array([[1, 2, -np.inf, 4]]), "infinity"),
         ([[1, 2, None, 4]], "NaN"),
+        (np.ma.masked_greater(X, 7), "masked values"),
+        (pd.DataFrame(X).astype({0: "datetime64[ns]"}), "dates"),
         (X[:, :3], "3 features, but SupervisedART is expecting 4"),
         (X[0], "2D array"),
         ([["a", "b", "c", "d"]], "strings"),
