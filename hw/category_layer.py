@@ -17,6 +17,7 @@ from artchip.hw.pipeline import (
     Taps,
     delayed,
     flow,
+    less,
     named,
     reduced,
     register,
@@ -92,7 +93,7 @@ class CategoryLayer(wiring.Component):
         winner = Signal(layouts.winner(spec))
         m.d.comb += [winner.found.eq(argmax.best.valid), winner.node.eq(argmax.best.payload)]
         if spec.prune and spec.learning:
-            m.d.comb += winner.own_limit.eq(self._own_limit(m, taps, gates))
+            m.d.comb += winner.own_best.eq(self._own_best(m, taps, gates))
         wait = at.winner - at.best
         m.d.comb += [
             self.winner.valid.eq(delayed(m, argmax.done, wait, "won", reset=True)),
@@ -161,27 +162,23 @@ class CategoryLayer(wiring.Component):
             m.d.comb += gate.i.payload.number.eq(number)
         return gate
 
-    def _own_limit(self, m: Module, taps: dict[str, Taps], gates: list[VigilanceGate]) -> Value:
+    def _own_best(self, m: Module, taps: dict[str, Taps], gates: list[VigilanceGate]) -> Value:
         def larger(a: Value, b: Value) -> Value:
-            return Mux(a > b, a, b)
+            return Mux(less(a, b), b, a)
 
         spec, at = self._spec, self._at
         own = [gate.o.valid & (gate.o.payload.label == gate.query.label) for gate in gates]
         marked = [
-            delayed(m, Cat(mine, gate.o.payload.overlap), name="own")
+            delayed(m, Mux(mine, Cat(1, gate.o.payload.overlap), 0), name="own")
             for mine, gate in zip(own, gates, strict=True)
         ]
-        limits = [delayed(m, Mux(x[0], x[1:] + 1, 0), name="limit") for x in marked]
-        row_limit = reduced(m, limits, larger, "row_limit")
-        row_ready = at.admitted + 2 + tree_levels(spec.lanes)
-        # Reset, so that a scan cut short leaves nothing for the next.
-        limit, restart = Signal(spec.threshold_bits), taps["ended"][row_ready + 1]
-        live = taps["scanned"][row_ready]
-        with m.If(live & (restart | (row_limit > limit))):
-            m.d.sync += limit.eq(row_limit)
-        with m.Elif(restart):
-            m.d.sync += limit.eq(0)
-        return delayed(m, limit, at.best - row_ready - 1, "own_limit")
+        row_best = reduced(m, marked, larger, "own_in_row")
+        ready = at.admitted + 1 + tree_levels(spec.lanes)
+        # What a scan cut short by a reset leaves here can only cost the next one a further scan.
+        best, restart = register(row_best.shape(), "own_so_far"), taps["ended"][ready + 1]
+        with m.If(restart | less(best, row_best)):
+            m.d.sync += best.eq(row_best)
+        return delayed(m, best, at.best - ready - 1, "own_best")
 
     def _read_back(self, m: Module, taps: dict[str, Taps], lanes: list[Lane], norm: Value) -> None:
         spec, at = self._spec, self._at

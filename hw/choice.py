@@ -7,7 +7,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.pipeline import delayed, flow
+from artchip.hw.pipeline import delayed, flow, less
 from artchip.hw.spec import CoreSpec
 
 COMPARE_DELAY = 2
@@ -53,10 +53,10 @@ class Comparator(wiring.Component):
         a_score, b_score = (delayed(m, score, name="score") for score in scores)
         a_valid, b_valid = (delayed(m, x.valid, name="valid", reset=True) for x in (self.a, self.b))
         if self._ordered:
-            higher = a_score >= b_score
+            higher = ~less(a_score, b_score)
         else:
-            a_first = delayed(m, address(spec, a) < address(spec, b), name="a_first")
-            higher = Cat(a_first, a_score) > Cat(0, b_score)
+            a_first = delayed(m, less(address(spec, a), address(spec, b)), name="a_first")
+            higher = less(Cat(0, b_score), Cat(a_first, a_score))
 
         m.d.comb += self.a_wins.eq(Mux(a_valid & b_valid, higher ^ self.reverse, a_valid))
         a, b = (delayed(m, node.as_value(), name="node") for node in (a, b))

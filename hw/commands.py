@@ -45,9 +45,9 @@ MEANINGS = {
         "LOAD": "Forget every node, and act as empty until SEAL or CLEAR.",
         "SEAL": "End a load, so that the nodes written since LOAD appear together.",
         "COUNT": "Give the number of nodes in `node`; with stacks, of those in stack `label`.",
-        "SET_VIGILANCE": "Set the least overlap that passes vigilance, from the low bits of `data`.",
+        "SET_VIGILANCE": "Set the least overlap that passes vigilance, from low bits of `data`.",
         "GET_VIGILANCE": "Give that threshold in `overlap`.",
-        "SET_LEVEL": "Set the least overlap that is familiar, from the low bits of `data`.",
+        "SET_LEVEL": "Set the least overlap that is familiar, from low bits of `data`.",
         "GET_LEVEL": "Give that threshold in `overlap`.",
     },
     Status: {

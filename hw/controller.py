@@ -10,7 +10,7 @@ from artchip.hw import layouts
 from artchip.hw.commands import Op, Status, command_layout, result_layout
 from artchip.hw.image import Image
 from artchip.hw.node_memory import lookup_signature
-from artchip.hw.pipeline import register
+from artchip.hw.pipeline import less, register
 from artchip.hw.spec import CoreSpec
 from artchip.hw.updater import Action, task_signature
 from artchip.hw.vigilance import MatchTracker
@@ -20,8 +20,8 @@ def job_signature(spec: CoreSpec) -> wiring.Signature:
     """A dispatcher's side of the controller.
 
     `job` is the oldest command, taken when it is finished. Each scan that the job needs has one
-    entry in `winners`: the dispatcher starts the first, and the controller asks for more on `again`.
-    `status` is that of the last job finished.
+    entry in `winners`: the dispatcher starts the first, and the controller asks for more on
+    `again`. `status` is that of the last job finished.
     """
     return wiring.Signature(
         {
@@ -124,7 +124,7 @@ class Controller(wiring.Component):
                     label=node.label,
                     node=node.number,
                     overlap=node.overlap,
-                    familiar=node.overlap >= self._level,
+                    familiar=~less(node.overlap, self._level),
                 )
             with m.Elif(winners.valid):
                 self._finish(m, Status.EMPTY)

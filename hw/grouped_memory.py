@@ -10,7 +10,7 @@ from artchip.hw import layouts
 from artchip.hw.image import Image
 from artchip.hw.node_memory import NodeMemory
 from artchip.hw.parts import fields
-from artchip.hw.pipeline import block_ram, delayed, flow, queue, register
+from artchip.hw.pipeline import block_ram, delayed, flow, less, queue, register
 from artchip.hw.row_filter import RowFilter
 from artchip.hw.spec import CoreSpec
 from artchip.hw.speculation import WINDOW
@@ -80,7 +80,7 @@ class GroupedMemory(NodeMemory):
             ]
 
     def _find(self, m: Module, used: Value, added: Value, fills: Any) -> Value:
-        """Drive `place` and `found`. Returns the fill of the row at `place`, before any addition."""
+        """Drive `place` and `found`. Returns the fill of the row at `place`, a cycle late."""
         spec, lookup = self._spec, self.lookup
         entry = data.StructLayout({"row": spec.row_bits, "lane": range(spec.lanes)})
         listed, write = block_ram(m, entry.size, self._image.directory(), "directory")
@@ -130,7 +130,7 @@ class GroupedMemory(NodeMemory):
         new = delayed(m, self.stored.payload, name="new")
         first = delayed(m, self.lookup.new & (self.place.lane == 0), name="first")
         pairs = zip(fields(new, width), fields(old, width), strict=True)
-        wider = delayed(m, Cat(Mux(first | (a < b), a, b) for a, b in pairs), name="wider")
+        wider = delayed(m, Cat(Mux(first | less(a, b), a, b) for a, b in pairs), name="wider")
         m.d.comb += [
             bound.valid.eq(delayed(m, self.stored.valid, 2, "widening")),
             bound.payload.row.eq(self.place.row),

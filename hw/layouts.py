@@ -83,8 +83,8 @@ def winner(spec: CoreSpec) -> StructLayout:
             "node": candidate(spec),
             # The nearest row with a free lane, where a new node would go.
             "open_row": spec.row_bits * (spec.prune and spec.learning),
-            # One more than the best overlap of a passing node of the sample's class, or zero.
-            "own_limit": spec.threshold_bits * (spec.prune and spec.learning),
+            # Whether any node of the sample's class passed, and above that their best overlap.
+            "own_best": (1 + spec.overlap_bits) * (spec.prune and spec.learning),
         }
     )
 

@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
 from artchip.hw.image import Image
-from artchip.hw.pipeline import delayed, divided, flow, register, times
+from artchip.hw.pipeline import delayed, divided, flow, less, register, times
 from artchip.hw.spec import CoreSpec
 
 
@@ -71,7 +71,7 @@ class NodeMemory(wiring.Component):
         next_number = (lookup.number == count) | (appends & (lookup.number < depth))
         m.d.comb += [
             lookup.count.eq(count),
-            lookup.exists.eq(delayed(m, known & (lookup.number < count), name="exists")),
+            lookup.exists.eq(delayed(m, known & less(lookup.number, count), name="exists")),
             lookup.new.eq(delayed(m, lookup.append | next_number, name="new")),
             lookup.room.eq(delayed(m, count != depth, name="room")),
         ]

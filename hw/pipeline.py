@@ -50,6 +50,11 @@ def named(m: Module, value: Any, name: str) -> Any:
     return wire
 
 
+def less(a: Any, b: Any) -> Value:
+    """a < b as a subtractor's borrow. Yosys may turn `<` round, and then adds an equality tree."""
+    return (Value.cast(a) - b)[-1]
+
+
 def tree_levels(leaves: int) -> int:
     return (leaves - 1).bit_length()
 

@@ -16,6 +16,7 @@ from artchip.hw.pipeline import (
     first_bits,
     flow,
     index_of,
+    less,
     lowest_bit,
     named,
     queue,
@@ -90,7 +91,7 @@ class RowFilter(wiring.Component):
         inputs = complement_coded(spec, delayed(m, request.sample, name="sample"))
         tests = [self._test(m, lane, word, inputs) for lane in range(lanes)]
 
-        mask = delayed(m, Cat(distance < reach for distance, _ in tests) & live, name="mask")
+        mask = delayed(m, Cat(less(distance, reach) for distance, _ in tests) & live, name="mask")
         m.d.comb += [
             arrivals.valid.eq(valid[tested + 1] & (mask.any() | lasts[tested + 1])),
             arrivals.payload.eq(Cat(words[tested + 1], mask, lasts[tested + 1])),
@@ -154,11 +155,11 @@ class RowFilter(wiring.Component):
 
     def _nearest(self, m: Module, ranked: list[Value], valid: Value, last: Value) -> None:
         ranked = [delayed(m, entry, name="ranked") for entry in ranked]
-        entry = reduced(m, ranked, lambda a, b: Mux(a < b, a, b), "nearer")
+        entry = reduced(m, ranked, lambda a, b: Mux(less(a, b), a, b), "nearer")
         best, begun = register(entry.shape(), "nearest"), Signal()
         with m.If(valid):
             m.d.sync += begun.eq(~last)
-            with m.If(~begun | (entry < best)):
+            with m.If(~begun | less(entry, best)):
                 m.d.sync += best.eq(entry)
         m.d.sync += self.open_rows.valid.eq(valid & last)
         # With no free lane in any row, the entry may name a row that does not exist.

@@ -20,7 +20,7 @@ from artchip.hw.commands import Op, Status, command_layout
 from artchip.hw.dispatcher import dispatcher_ports
 from artchip.hw.min_accumulator import MinAccumulator, accumulator_delay
 from artchip.hw.parts import complement_coded
-from artchip.hw.pipeline import delayed, flow, named, queue, register
+from artchip.hw.pipeline import delayed, flow, less, named, queue, register
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import first_query
 
@@ -213,7 +213,7 @@ class SpeculativeDispatcher(wiring.Component):
         with m.If(learned):
             m.d.sync += [old.eq(new) for old, new in zip(limits, [limit, *limits], strict=False)]
         m.d.comb += distances.ready.eq(learned)
-        near = Cat(distances.payload[age] < limit for age, limit in enumerate(limits))
+        near = Cat(less(distances.payload[age], limit) for age, limit in enumerate(limits))
         known = distances.valid & ~learned & ~work.job.ready
         return delayed(m, near.any(), name="stale"), delayed(m, known, name="known", reset=True)
 

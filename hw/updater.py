@@ -8,7 +8,7 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
 from artchip.hw.parts import complement_coded, fields, from_parts, to_parts
-from artchip.hw.pipeline import delayed, flow, named, register, times
+from artchip.hw.pipeline import delayed, flow, less, named, register, times
 from artchip.hw.spec import CoreSpec
 from artchip.model.format import BETA_BITS
 
@@ -149,9 +149,9 @@ class Updater(wiring.Component):
             *(fields(x, width) for x in (inputs, old, kept(inputs), kept(old))), strict=True
         ):
             if beta == 1 << BETA_BITS:
-                new.append(Mux(delayed(m, copies | (a < w), name="lower"), later_a, later_w))
+                new.append(Mux(delayed(m, copies | less(a, w), name="lower"), later_a, later_w))
             else:
-                gap = delayed(m, Mux(a < w, w - a, 0)[:width], name="gap")
+                gap = delayed(m, Mux(less(w, a), 0, w - a)[:width], name="gap")
                 step = (times(gap, beta) + (1 << BETA_BITS - 1)).shift_right(BETA_BITS)
                 step = delayed(m, step[:width], name="step")
                 new.append(Mux(copies, later_a, (later_w - step)[:width]))

@@ -12,7 +12,7 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
 from artchip.hw.choice import COMPARE_DELAY, Comparator, address
-from artchip.hw.pipeline import delayed, flow, register
+from artchip.hw.pipeline import delayed, flow, less, register
 from artchip.hw.spec import CoreSpec
 
 
@@ -47,11 +47,11 @@ class VigilanceGate(wiring.Component):
         if not spec.learning:
             admitted = 1
         elif spec.rules.dynamics == "flying":
-            admitted = node.overlap >= query.threshold
+            admitted = ~less(node.overlap, query.threshold)
         elif spec.rules.dynamics == "flying-minus":
-            admitted = Cat(own, node.overlap) >= Cat(query.learn, query.threshold)
+            admitted = ~less(Cat(own, node.overlap), Cat(query.learn, query.threshold))
         else:
-            admitted = (node.overlap >= query.threshold) & (own | ~query.learn)
+            admitted = ~less(node.overlap, query.threshold) & (own | ~query.learn)
 
         valid = self.i.valid & admitted
         if spec.pivots:
@@ -123,7 +123,9 @@ class MatchTracker(wiring.Component):
         m.d.comb += self.node.eq(delayed(m, winner.node, name="node"))
         raised = winner.node.overlap + (spec.rules.dynamics == "flying")
         # Where no node of the class could pass the raised threshold, another scan is wasted.
-        hopeless = winner.own_limit <= raised if spec.prune else 0
+        hopeless = 0
+        if spec.prune:
+            hopeless = less(winner.own_best, Cat(1, raised))
         with m.If(self.winners.valid):
             with m.If(winner.found & (winner.node.label == self.label)):
                 m.d.sync += self.update.eq(1)
@@ -138,7 +140,7 @@ class MatchTracker(wiring.Component):
         m.d.comb += self.node.eq(query.pivot)
         bar = Mux(winner.found, winner.node.overlap, self.vigilance)
         with m.If(self.winners.valid):
-            with m.If(query.above & (query.pivot.overlap >= bar)):
+            with m.If(query.above & ~less(query.pivot.overlap, bar)):
                 m.d.sync += self.update.eq(1)
             with m.Elif(query.above):
                 m.d.sync += [query.above.eq(0), self.again.valid.eq(1)]

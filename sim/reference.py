@@ -1,6 +1,7 @@
 """What a core must answer to any commands, worked out on the model's own network."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class Reference:
     def run(self, commands: Commands, progress: Progress = silent) -> Results:
         results = Results.blank(self.spec, commands)
         starts = np.flatnonzero(np.diff(commands.op, prepend=-1, append=-1))
-        for start, end in zip(starts[:-1], starts[1:], strict=True):
+        for start, end in pairwise(starts):
             op = commands.op[start]
             if op == Op.CLASSIFY:
                 self._classify(commands[start:end], results[start:end])

@@ -15,16 +15,18 @@ struct simulation {
 	cxxrtl::vcd_writer vcd;
 	std::ofstream waveform;
 	bool one_pass;
-	uint64_t cycle = 0;
+	uint64_t cycle = 0, first = 0, last = 0; // the waveform holds the cycles in [first, last)
 
 	simulation() {
 		one_pass = top.eval();
 		top.step();
 	}
 
+	bool recording() const { return first <= cycle && cycle < last; }
+
 	// Evaluates a rising edge. Until `finish`, the ports show what they held just before it.
 	void rise() {
-		if (!one_pass || waveform.is_open()) {
+		if (!one_pass || recording()) {
 			top.p_clk.set(false);
 			top.step();
 			record(0);
@@ -36,7 +38,7 @@ struct simulation {
 
 	void finish() {
 		top.commit();
-		if (waveform.is_open()) {
+		if (recording()) {
 			top.step();
 			record(5);
 		}
@@ -44,7 +46,7 @@ struct simulation {
 	}
 
 	void record(unsigned phase) {
-		if (!waveform.is_open())
+		if (!recording())
 			return;
 		vcd.sample(10 * cycle + phase);
 		waveform << vcd.buffer;
@@ -86,7 +88,9 @@ uint32_t *port(simulation *sim, const char *name, size_t *bits) {
 	return nullptr;
 }
 
-void start_waveform(simulation *sim, const char *path) {
+void start_waveform(simulation *sim, const char *path, uint64_t first, uint64_t last) {
+	sim->first = first;
+	sim->last = last;
 	sim->waveform.open(path);
 	sim->top.debug_info(&sim->items, nullptr, "");
 	sim->vcd.timescale(1, "ns");
@@ -94,6 +98,7 @@ void start_waveform(simulation *sim, const char *path) {
 }
 
 bool end_waveform(simulation *sim) {
+	sim->last = 0;
 	sim->waveform.close();
 	return sim->waveform.good();
 }

@@ -39,7 +39,7 @@ _FUNCTIONS = {
     "destroy": (None, c_void_p),
     "cycle": (c_uint64, c_void_p),
     "port": (POINTER(c_uint32), c_void_p, c_char_p, POINTER(c_size_t)),
-    "start_waveform": (None, c_void_p, c_char_p),
+    "start_waveform": (None, c_void_p, c_char_p, c_uint64, c_uint64),
     "end_waveform": (c_bool, c_void_p),
     "play": (None, *[c_void_p] * 5, c_size_t),
     "pump": (None, c_void_p, POINTER(_Stream), POINTER(_Stream), c_size_t, c_size_t),
@@ -120,10 +120,12 @@ class Simulator:
         return sent, received
 
     @contextmanager
-    def waveform(self, path: str | os.PathLike[str]) -> Iterator[None]:
-        """Write the cycles simulated inside the block to a VCD file, once for each simulator."""
+    def waveform(self, path: str | os.PathLike[str], cycles: range) -> Iterator[None]:
+        """Write those of `cycles` that the block simulates to a VCD file, once a simulator."""
         with replacing(path) as draft:
-            self._library.start_waveform(self._handle, os.fsencode(draft))
+            self._library.start_waveform(
+                self._handle, os.fsencode(draft), cycles.start, cycles.stop
+            )
             try:
                 yield
             finally:

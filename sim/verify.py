@@ -1,7 +1,7 @@
 """Run the same rows through a model and through its core's Verilog, and compare everything."""
 
 import os
-from contextlib import ExitStack, closing
+from contextlib import closing
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -10,13 +10,14 @@ import numpy as np
 from artchip.host.chip import Chip
 from artchip.hw import messages
 from artchip.hw.image import Image
-from artchip.hw.sizing import as_cleared, as_on_core
+from artchip.hw.sizing import as_cleared
 from artchip.hw.spec import CoreSpec
 from artchip.model.base import BoxEstimator
 from artchip.model.results import Classified
 from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore
 
+WAVEFORM_CYCLES = 1000
 _LATENCY_ROWS = 1000
 
 
@@ -62,8 +63,9 @@ class _Nodes:
 
 
 class _Tally:
-    def __init__(self) -> None:
-        self.mismatches = 0
+    def __init__(self, core: SimulatedCore) -> None:
+        self._core = core
+        self.mismatches = self.cycle = 0
         self.first: str | None = None
 
     def compare(self, step: str, expected: Any, actual: Any, **inputs: np.ndarray) -> None:
@@ -77,11 +79,14 @@ class _Tally:
         self.mismatches += int(wrong.sum())
         if self.first is None and wrong.any():
             at = int(wrong.argmax())
+            self.cycle = int(self._core.received.take(at, mode="clip"))
             sides = {"input": inputs, "model": wanted, "chip": got}
             lines = [
                 f"  {side:5}  {_entry(columns, at)}" for side, columns in sides.items() if columns
             ]
-            self.first = "\n".join([f"{step}, entry {at} (counting from 0):", *lines])
+            self.first = "\n".join(
+                [f"{step}, entry {at} (counting from 0), at cycle {self.cycle:,}:", *lines]
+            )
 
 
 def _entry(columns: dict[str, np.ndarray], at: int) -> str:
@@ -89,8 +94,7 @@ def _entry(columns: dict[str, np.ndarray], at: int) -> str:
     return ", ".join(shown) or "nothing"
 
 
-def _streamed(core: SimulatedCore) -> Cycles:
-    waits = np.diff(core.received, prepend=core.sent[0])
+def _cycles(waits: np.ndarray) -> Cycles:
     return Cycles(float(waits.mean()), int(waits.max()))
 
 
@@ -109,54 +113,70 @@ def verify(
 ) -> Verification:
     """Classify with `model` preloaded; clear; learn `X` in order; classify again; read all nodes.
 
-    `X_classify` is what is classified, by default `X`. A clusterer takes no `y`.
+    `X_classify` is what is classified, by default `X`. A clusterer takes no `y`. The waveform shows
+    the cycles around the first difference, or else around the end of learning.
     """
-    X_classify = X if X_classify is None else X_classify
     labels = () if spec.class_memory == "none" else (y,)
-    codes, lesson = model.encode(X_classify), {"codes": model.encode(X)}
     # The model goes first, so that bad input is refused before anything is compiled.
-    relearned: Any = as_cleared(model, spec)
-    outcomes = relearned.learn(X, *labels)
-    if labels:
-        lesson["label"] = np.asarray(y)
+    trial = _Trial(model, spec, (X, *labels), X if X_classify is None else X_classify, progress)
+    image = Image.of(model, spec)
+    with closing(SimulatedCore(spec, image, progress=progress)) as core:
+        verification, moment = trial.run(core)
+    if waveform is not None:
+        # A whole run would take gigabytes, so repeat it now that the moment of interest is known.
+        cycles = range(max(0, moment - WAVEFORM_CYCLES // 2), moment + WAVEFORM_CYCLES // 2)
+        with closing(SimulatedCore(spec, image, traced=True, progress=progress)) as core:
+            with core.simulator.waveform(waveform, cycles):
+                trial.run(core)
+    return verification
 
-    step, tally = "", _Tally()
 
-    def report(task: str, done: int, total: int | None) -> None:
-        progress(step or task, done, total)
+class _Trial:
+    def __init__(
+        self, model: BoxEstimator, spec: CoreSpec, lesson: tuple, probes: Any, progress: Progress
+    ) -> None:
+        self._model, self._lesson, self._probes, self._progress = model, lesson, probes, progress
+        self._step = ""
+        self._before = model.classify(probes)
+        relearned: Any = as_cleared(model, spec)
+        self._outcomes = relearned.learn(*lesson)
+        self._after, self._nodes = relearned.classify(probes), _nodes(relearned)
 
-    with ExitStack() as stack:
-        core = SimulatedCore(spec, Image.of(model, spec), traced=bool(waveform), progress=report)
-        stack.enter_context(closing(core))
-        if waveform:
-            stack.enter_context(core.simulator.waveform(waveform))
-        chip = Chip(core, model, report)
+    def run(self, core: SimulatedCore) -> tuple[Verification, int]:
+        """Returns the findings, and the cycle most worth looking at."""
+        chip, tally = Chip(core, self._model, self._report), _Tally(core)
+        codes = self._model.encode(self._probes)
 
-        step = "Classifying with the model preloaded"
-        expected = as_on_core(model, spec).classify(X_classify)
-        tally.compare(step, expected, chip.classify(X_classify), codes=codes)
-        classify = _streamed(core)
+        self._step = "Classifying with the model preloaded"
+        tally.compare(self._step, self._before, chip.classify(self._probes), codes=codes)
+        classify = _cycles(np.diff(core.received, prepend=core.sent[0]))
 
-        step = "Classifying one sample at a time"
+        self._step = "Classifying one sample at a time"
         spread = codes[:: -(-len(codes) // _LATENCY_ROWS)]
-        core.run(messages.classify(spec, spread), report, alone=True)
-        waits = core.received - core.sent
-        latency = Cycles(float(waits.mean()), int(waits.max()))
+        core.run(messages.classify(core.spec, spread), self._report, alone=True)
+        latency = _cycles(core.received - core.sent)
 
-        step = "Learning from an empty memory"
+        self._step = "Learning from an empty memory"
+        X, *labels = self._lesson
+        inputs = {"codes": self._model.encode(X)} | {"label": np.asarray(y) for y in labels}
         chip.clear()
-        tally.compare(step, outcomes, chip.learn(X, *labels), **lesson)
-        learn = _streamed(core)
+        tally.compare(self._step, self._outcomes, chip.learn(X, *labels), **inputs)
+        learn = _cycles(np.diff(core.received, prepend=core.sent[0]))
+        end_of_learning = int(core.received[-1])
 
-        step = "Classifying with what the chip learned"
-        answers = chip.classify(X_classify)
-        tally.compare(step, relearned.classify(X_classify), answers, codes=codes)
+        self._step = "Classifying with what the chip learned"
+        answers = chip.classify(self._probes)
+        tally.compare(self._step, self._after, answers, codes=codes)
 
-        step = "Reading the nodes back"
+        self._step = "Reading the nodes back"
         on_chip = chip.read_model()
-        tally.compare(step, _nodes(relearned), _nodes(on_chip))
+        tally.compare(self._step, self._nodes, _nodes(on_chip))
 
-    learned, nodes = len(outcomes.node), on_chip.n_nodes_
-    return Verification(
-        tally.mismatches, tally.first, learned, nodes, answers, learn, classify, latency
-    )
+        counts = len(self._outcomes.node), on_chip.n_nodes_
+        found = Verification(
+            tally.mismatches, tally.first, *counts, answers, learn, classify, latency
+        )
+        return found, tally.cycle or end_of_learning
+
+    def _report(self, task: str, done: int, total: int | None) -> None:
+        self._progress(self._step, done, total)

@@ -19,7 +19,7 @@ def connect(
     prune: bool = False,
     progress: Progress = silent,
 ) -> Chip:
-    """A chip loaded with `model`. "sim" generates a core for the model and simulates its Verilog."""
+    """A chip loaded with `model`. "sim" generates a core for it and simulates the Verilog."""
     if device != "sim":
         raise InputError(f'there is no device {device!r}; use "sim"')
     spec = size_core(model, lanes, fold, spare_nodes, spare_classes, prune=prune)
