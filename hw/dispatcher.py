@@ -62,7 +62,7 @@ class Dispatcher(wiring.Component):
 
         # One bit for each classification in flight, so that both limits are single flip-flops.
         in_flight = Signal(depth)
-        launched, retired = Signal(), work.job.ready & in_flight[0]
+        launched, retired = Signal(), work.finished & in_flight[0]
         with m.If(launched & ~retired):
             m.d.sync += in_flight.eq(in_flight << 1 | 1)
         with m.Elif(retired & ~launched):
@@ -70,12 +70,11 @@ class Dispatcher(wiring.Component):
 
         m.d.comb += [
             requests.payload.sample.eq(held.data),
-            work.job.payload.eq(held),
-            work.job.valid.eq(in_flight[0] | (full & ~classify)),
+            work.job.eq(held),
+            work.classify.eq(in_flight[0]),
+            work.other.eq(full & ~classify & ~in_flight[0]),
         ]
-        with m.If(in_flight[0]):
-            m.d.comb += work.job.payload.op.eq(Op.CLASSIFY)
-        with m.If(work.job.ready & ~in_flight[0]):
+        with m.If(work.finished & ~in_flight[0]):
             m.d.sync += full.eq(0)
 
         with m.If(classify):

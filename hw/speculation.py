@@ -52,7 +52,7 @@ class SpeculativeDispatcher(wiring.Component):
         reach = self._adapt(m, scans)
         redo = Signal()
         held, launched = self._launch(m, blocked=self.requests.valid | redo | work.again.valid)
-        job = work.job.payload
+        job = work.job
         stale = self._staleness(m, held, launched) if spec.learning else (0, 1)
         self._deliver(m, scans, stale, redo)
 
@@ -86,7 +86,7 @@ class SpeculativeDispatcher(wiring.Component):
 
     def _launch(self, m: Module, blocked: Value) -> tuple[Any, Value]:
         """Queue commands for the controller. Returns the newest, and a pulse as it is queued."""
-        layout, job = command_layout(self._spec), self.work.job
+        layout, work = command_layout(self._spec), self.work
         held, full = register(layout, "held"), Signal()
         joins = register(1, "joins")
         m.d.comb += self.command.ready.eq(self.open & ~full)
@@ -100,7 +100,7 @@ class SpeculativeDispatcher(wiring.Component):
 
         in_flight = Signal(WINDOW)
         launched = named(m, full & ~blocked & ~Mux(joins, in_flight[-1], in_flight[0]), "launched")
-        retired = delayed(m, job.ready, name="retired", reset=True)
+        retired = delayed(m, work.finished, name="retired", reset=True)
         with m.If(launched & ~retired):
             m.d.sync += in_flight.eq(in_flight << 1 | 1)
         with m.Elif(retired & ~launched):
@@ -113,13 +113,18 @@ class SpeculativeDispatcher(wiring.Component):
         m.d.comb += [
             arrivals.valid.eq(launched),
             arrivals.payload.eq(held),
-            jobs.ready.eq(~job.valid),
-            job.payload.eq(oldest),
+            jobs.ready.eq(~work.classify & (~work.other | work.finished)),
+            work.job.eq(oldest),
         ]
+        with m.If(work.finished):
+            m.d.sync += [work.classify.eq(0), work.other.eq(0)]
         with m.If(jobs.valid & jobs.ready):
-            m.d.sync += [oldest.eq(jobs.payload), job.valid.eq(1)]
-        with m.If(job.ready):
-            m.d.sync += job.valid.eq(0)
+            classify = jobs.payload.op == Op.CLASSIFY
+            m.d.sync += [
+                oldest.eq(jobs.payload),
+                work.classify.eq(classify),
+                work.other.eq(~classify),
+            ]
         return held, launched
 
     def _certify(self, m: Module, repeat: Value) -> Any:
@@ -207,32 +212,31 @@ class SpeculativeDispatcher(wiring.Component):
         limit = Mux(work.status == Status.UPDATED, widened, 0)
         limit = Mux(work.status == Status.COMMITTED, slack, limit)
 
-        learned = work.job.ready & (work.job.payload.op == Op.LEARN)
+        learned = work.finished & (work.job.op == Op.LEARN)
         learned = delayed(m, learned, name="learned", reset=True)
         limits = [register(limit.shape(), f"limit{age}") for age in range(WINDOW - 1)]
         with m.If(learned):
             m.d.sync += [old.eq(new) for old, new in zip(limits, [limit, *limits], strict=False)]
         m.d.comb += distances.ready.eq(learned)
         near = Cat(less(distances.payload[age], limit) for age, limit in enumerate(limits))
-        known = distances.valid & ~learned & ~work.job.ready
+        known = distances.valid & ~learned & ~work.finished
         return delayed(m, near.any(), name="stale"), delayed(m, known, name="known", reset=True)
 
     def _deliver(self, m: Module, scans: Any, staleness: Any, redo: Any) -> None:
         """Give the controller the oldest command's winners, replacing a doubtful first one."""
-        spec, job, winners = self._spec, self.work.job, self.work.winners
+        spec, work, winners = self._spec, self.work, self.work.winners
         arrivals, firsts = queue(m, scans.payload.shape(), WINDOW, "firsts")
         m.d.comb += [
             arrivals.valid.eq(scans.valid & ~scans.payload.repeat),
             arrivals.payload.eq(scans.payload),
         ]
         stale, known = staleness
-        learn = job.payload.op == Op.LEARN
-        doubtful = Mux(learn, stale, ~firsts.payload.certain)
+        doubtful = Mux(work.classify, ~firsts.payload.certain, stale)
 
         winner, taken = register(layouts.winner(spec), "delivered"), Signal()
         m.d.comb += [
             winners.payload.eq(winner),
-            firsts.ready.eq(job.valid & ~taken & (~learn | known)),
+            firsts.ready.eq(~taken & (work.classify | (work.other & known))),
         ]
         with m.If(winners.ready):
             m.d.sync += winners.valid.eq(0)
@@ -242,5 +246,5 @@ class SpeculativeDispatcher(wiring.Component):
             m.d.sync += [taken.eq(1), winners.valid.eq(~doubtful), redo.eq(doubtful)]
         with m.If(scans.valid & scans.payload.repeat):
             m.d.sync += [winner.eq(scans.payload.winner), winners.valid.eq(1)]
-        with m.If(job.ready):
+        with m.If(work.finished):
             m.d.sync += taken.eq(0)

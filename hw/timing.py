@@ -48,13 +48,13 @@ def _find_cycles(spec: CoreSpec) -> int:
 def learn_cycles(spec: CoreSpec, rows: int, scans: int) -> int:
     """The most that learning one sample alone takes, if its search has `scans` scans."""
     update = 2 * spec.fold + Schedule(spec).fetched + step_delay(spec)
-    return scans * (scan_cycles(spec, rows) + 1) + _find_cycles(spec) + update + 4
+    return scans * (scan_cycles(spec, rows) + 1) + _find_cycles(spec) + update + 5
 
 
 def access_cycles(spec: CoreSpec) -> int:
     """The most that any command but CLASSIFY and LEARN takes. WRITE is the longest."""
     passes = 2 * (spec.fold + step_delay(spec)) + Schedule(spec).report
-    return _find_cycles(spec) + passes + 7 + 2 * spec.prune
+    return _find_cycles(spec) + passes + 8 + 2 * spec.prune
 
 
 def worst_cycles(spec: CoreSpec) -> int:
