@@ -1,6 +1,8 @@
 """The `artchip` program. Commands import what is heavy when they run, so `--help` is quick."""
 
+import io
 import signal
+import sys
 from collections.abc import Sequence
 
 import typer
@@ -36,4 +38,6 @@ app.command()(command(verify))
 def main(args: Sequence[str] | None = None) -> None:
     # Unwind as Ctrl-C does, so that half-written scratch files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may lie outside its encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     app(args, prog_name="artchip")

@@ -27,7 +27,7 @@ class Data:
     data: Annotated[
         list[Path],
         typer.Argument(
-            metavar="DATA...",
+            metavar="DATA",
             help="A table, one raster, or a raster for each band.",
             exists=True,
             dir_okay=False,

@@ -27,9 +27,9 @@ def values(name: str, text: str | None, kind: Callable[[str], T]) -> list[T]:
 @dataclass(frozen=True)
 class Learning:
     vigilance: Annotated[
-        str, option("ρ|auto", "From 0 to 1. Higher makes more and smaller nodes.")
+        str, option("RHO|auto", "From 0 to 1. Higher makes more and smaller nodes.")
     ] = "auto"
-    beta: Annotated[float, option("β", "The learning rate, above 0 and at most 1.")] = 1.0
+    beta: Annotated[float, option("BETA", "The learning rate, above 0 and at most 1.")] = 1.0
     dynamics: Annotated[
         Literal["flying", "flying-minus", "fixed", "free", "floating"],
         option(
@@ -61,7 +61,7 @@ class Numbers:
 
 @dataclass(frozen=True)
 class Network:
-    alpha: Annotated[float, option("α", "The choice parameter.")] = 0.001
+    alpha: Annotated[float, option("ALPHA", "The choice parameter.")] = 0.001
     memory: Annotated[
         Literal["tags", "stacks"], option(None, "Supervised ART-I's memory, or ART-II's.")
     ] = "tags"

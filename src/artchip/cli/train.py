@@ -68,7 +68,7 @@ def _clusterer(supervised: Any) -> Any:
     given = {k: v for k, v in supervised.get_params().items() if v != defaults[k]}
     for name in given.keys() - estimator.get_params().keys():
         raise InputError(f"--{name.replace('_', '-')} does not apply to --cluster")
-    return estimator.set_params(**given)
+    return estimator.set_params(**given | {"vigilance": supervised.vigilance})
 
 
 def _advise(trained: "Training") -> None:

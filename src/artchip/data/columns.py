@@ -69,16 +69,17 @@ def choose_target(table: Table, choice: str | None) -> str:
 
 
 def _unlike_labels(table: Table, name: str) -> str | None:
-    labels = spell(table.cells[name])
+    sample = table.sample(name)
+    labels = spell(sample.cells[name])
     given = labels[labels != ""]
     kinds = len(set(given))
     if 2 * len(given) < len(labels):
         return "is mostly empty"
-    if kinds == 1 and len(given) > 1:
+    if len(given) > 1 and table.cells[name].nunique() == 1:
         return "has one value only"
-    fractions = np.nan_to_num(table.numbers(name)[0]) % 1
+    fractions = np.nan_to_num(sample.numbers(name)[0]) % 1
     if (kinds > 6 and fractions.any()) or (kinds > 10 and 2 * kinds > len(given)):
-        return f"has {kinds:,} different values, too many for classes"
+        return "has too many different values to be classes"
     return None
 
 
@@ -106,11 +107,13 @@ def choose_features(table: Table, choice: str | None, target: str | None) -> lis
 
 
 def _unlike_feature(table: Table, name: str) -> str | None:
-    values, words = table.numbers(name)
+    sample = table.sample(name)
+    values, words = sample.numbers(name)
+    if words.sum() > np.isfinite(values).sum():
+        return "dates" if _DATE.match(str(sample.cells[name][words].iloc[0])) else "text"
+    values = table.numbers(name)[0]
     found = values[~np.isnan(values)]
     plain = " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=I[dD]$)", " ", name).lower()))
-    if words.sum() > len(found):
-        return "dates" if _DATE.match(str(table.cells[name][words].iloc[0])) else "text"
     if not len(found):
         return "empty"
     if len(values) >= 20 and len(found) < (1 - _MOST_MISSING) * len(values):

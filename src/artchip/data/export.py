@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,12 +25,13 @@ def write_table(path: Path, frame: pd.DataFrame) -> None:
     separator = separator_for(path)
     safe = pd.DataFrame({_as_text(name): _column(frame[name]) for name in frame.columns})
     with replacing(path) as draft:
-        safe.to_csv(draft, sep=separator, index=False, float_format="%.15g")
+        safe.to_csv(draft, sep=separator, index=False)
 
 
-def _column(column: pd.Series) -> np.ndarray:
+def _column(column: pd.Series) -> Any:
     if column.dtype.kind in "biuf":
-        return column.to_numpy()
+        # A gap turns whole numbers into floats, and this turns them back.
+        return column.convert_dtypes().array if column.hasnans else column.to_numpy()
     codes, cells = pd.factorize(column)
     return np.array([*map(_as_text, cells), ""], dtype=object)[codes]
 

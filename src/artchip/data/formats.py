@@ -21,7 +21,9 @@ MAX_TABLE_BYTES = 1 << 31  # unpacked
 MAX_COLUMNS = 2 * MAX_FEATURES
 _HEAD_CHARACTERS = 1 << 19
 # What pandas reads without loss. Ids such as 007 must stay text.
-_PLAIN_NUMBER = re.compile(r"(-?(0|[1-9]\d{0,14}|\d*\.\d+)([eE][+-]?\d+)?)?")
+_PLAIN_NUMBER = {
+    mark: re.compile(rf"(-?(0|[1-9]\d{{0,14}}|\d*[{mark}]\d+)([eE][+-]?\d+)?)?") for mark in ".,"
+}
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGNORECASE)
 
 
@@ -95,11 +97,11 @@ def _delimited(path: Path, dialect: Dialect) -> Table:
             column: object
             for row in body
             for column, cell in enumerate(row)
-            if decimal == "," or not _PLAIN_NUMBER.fullmatch(cell)
+            if not _PLAIN_NUMBER[decimal].fullmatch(cell)
         }
         file.seek(0)
         separator = r"\s+" if separator == SPACES else separator
-        cells = _parse(file, lines[layout.start], width, sep=separator, dtype=text)
+        cells = _parse(file, lines[layout.start], width, sep=separator, dtype=text, decimal=decimal)
     if len(extra := cells.iloc[:, layout.width :].dropna(how="all")):
         raise InputError(
             f"{path}: row {extra.index[0]} has more than the {layout.width} cells of the others; "

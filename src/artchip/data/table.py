@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +29,10 @@ class Table:
     def numbers(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column's values, NaN where it has none, and which of those cells hold a word."""
         return numbers(self.cells[name], self.decimal)
+
+    def sample(self, name: str) -> "Table":
+        """Enough of one column to tell its kind, since words are slow to read as numbers."""
+        return replace(self, cells=self.cells[[name]].iloc[:: len(self.cells) // 2000 + 1])
 
     def find(self, name: str) -> str | None:
         """The column of that name or, failing that, the one that differs in case and spacing."""
