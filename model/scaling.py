@@ -120,8 +120,11 @@ def _scale(
 
 def scale(X: np.ndarray, input_range: Range, bits: int, dtype: np.dtype) -> tuple[np.ndarray, int]:
     """Codes of an integer `dtype`, or places in [0, 1] for a float one, and how many saturated."""
-    out = np.empty(X.shape, dtype)
     top = 0.0 if dtype.kind == "f" else float((1 << bits) - 1)
+    low, high = input_range
+    if X.dtype == np.uint8 and top == 255 and not low.any() and (high == top).all():
+        return X.astype(dtype, order="C"), 0  # codes already, as most scenes are
+    out = np.empty(X.shape, dtype)
     # Each input type costs a compilation, so only bytes get their own.
     native = np.uint8 if X.dtype == np.uint8 else np.float64
     ends = (np.require(end, np.float64, ["C", "W"]) for end in input_range)

@@ -62,3 +62,12 @@ def test_saturation_is_counted_once_over_all_chunks():
     with pytest.warns(SaturationWarning) as caught:
         model.predict(np.tile([11, 5], (100_000, 1)))
     assert [pickle.loads(pickle.dumps(warning.message)).count for warning in caught] == [100_000]
+
+
+@pytest.mark.parametrize(
+    "params", [{}, {"bits": 4}, {"arithmetic": "float"}, {"input_range": (-1, 255)}]
+)
+def test_bytes_are_encoded_as_any_other_type(params):
+    values = np.arange(256)[:, None]
+    model = FuzzyART(**{"input_range": (0, 255)} | params).fit(values)
+    np.testing.assert_array_equal(model.encode(values.astype(np.uint8)), model.encode(values))
