@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits  # type: ignore[import-untyped]
 
 from artchip.errors import InputError
 from artchip.model.budget_descent import BATCH, descend
-from artchip.model.budget_seed import Boxes, cluster, groups, tree_leaves
+from artchip.model.budget_seed import Boxes, cluster, groups, telling_features, tree_leaves
 from artchip.model.network import Network, arithmetic_of
 from artchip.model.vigilance import from_spread
 from artchip.progress import Progress, silent
@@ -34,6 +34,7 @@ _LEAST_SIDE = 0.1  # that it leaves a later box, in standard deviations of the d
 
 class _Plan(NamedTuple):
     nodes: int
+    features: tuple[int, ...]  # boxes span the whole range of the others, and so ignore them
     tree: bool = False
 
 
@@ -55,10 +56,10 @@ class _Trainer:
         fmt, rules = self.model.format_, self.model.rules_
         network = Network.of(fmt, rules)
         rule = network.rule
-        scaled = samples * (rule.unit / rule.one)
+        scaled = samples[:, plan.features] * (rule.unit / rule.one)
         if plan.tree:
             boxes = tree_leaves(scaled, codes, plan.nodes, self.depths, self.seed)
-            return None if boxes is None else _fill(network, boxes)
+            return None if boxes is None else _fill(network, plan, boxes)
         boxes, spread = cluster(scaled, codes, plan.nodes, self.depths, self.seed)
         if np.ptp(codes):
             shown = _PASSES * min(len(codes), _MANY_ROWS) + _LATER_PASSES * len(codes)
@@ -74,17 +75,18 @@ class _Trainer:
                 np.random.default_rng(self.seed),
                 lambda done: progress("Fitting the boxes", done, steps),
             )
-        return _fill(network, boxes)
+        return _fill(network, plan, boxes)
 
     def plans(
         self, nodes: int, samples: np.ndarray, codes: np.ndarray, progress: Progress
     ) -> list[_Plan]:
         """The whole budget, after any simpler plan that clearly beats it on held-out rows.
 
-        Fewer nodes win on small noisy tables, and a tree where classes follow thresholds.
+        Fewer nodes win on small noisy tables, fewer features where some are idle, and a tree where
+        classes follow thresholds.
         """
         fewest, most = _TRIAL_ROWS
-        whole, classes = _Plan(nodes), len(np.unique(codes))
+        whole, classes = _Plan(nodes, tuple(range(samples.shape[1]))), len(np.unique(codes))
         order = np.random.default_rng(self.seed).permutation(len(codes))
         parts = [order[rows[: -(-len(rows) * most // len(codes))]] for rows in groups(codes[order])]
         held = np.concatenate([rows[3::4] for rows in parts])
@@ -92,8 +94,13 @@ class _Trainer:
         if 4 * len(held) < fewest or classes == 1:
             return [whole]
         usable = min(nodes, len(taught))
-        rivals = [_Plan(usable // 8), *(_Plan(usable >> shift, tree=True) for shift in (0, 2, 4))]
-        plans = [whole, *(plan for plan in rivals if plan.nodes >= classes)]
+        mask = telling_features(samples[taught], codes[taught], self.seed)
+        telling = tuple(np.flatnonzero(mask).tolist())
+        rivals = [
+            *(_Plan(n, f) for n in (nodes, usable // 8) for f in (whole.features, telling)),
+            *(_Plan(usable >> shift, whole.features, tree=True) for shift in (0, 2, 4)),
+        ]
+        plans = [plan for plan in dict.fromkeys(rivals) if plan.nodes >= classes]
         right = {}
         for done, plan in enumerate(plans, 1):
             network = self.train(plan, samples[taught], codes[taught], _TRIAL_EFFORT)
@@ -109,9 +116,11 @@ class _Trainer:
         return [*sorted((p for p in leads if leads[p] > 0), key=lambda p: -leads[p]), whole]
 
 
-def _fill(network: Network, boxes: Boxes) -> Network:
+def _fill(network: Network, plan: _Plan, boxes: Boxes) -> Network:
     order, rule = np.argsort(boxes.codes, kind="stable"), network.rule
-    weights = np.rint(boxes.weights * rule.one) if rule.exact else boxes.weights
+    weights = np.zeros((len(order), network.width))
+    columns = np.add.outer([0, network.width // 2], plan.features).ravel()
+    weights[:, columns] = np.rint(boxes.weights * rule.one) if rule.exact else boxes.weights
     return network.holding(weights[order], boxes.codes[order])
 
 

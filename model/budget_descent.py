@@ -23,7 +23,7 @@ _RATE = 0.22
 _HALF_SIDE = 0.8
 # A faint pull of each edge towards a quantile of the samples that its node wins. Margins alone
 # leave boxes far from their data, where any class taught later would take that data from them.
-_ANCHOR, _QUANTILE = 0.001, 0.15
+_ANCHOR, _QUANTILE = 0.002, 0.15
 # The soft-max hardens from one to the other. Its temperature is a sample's distance from its
 # winner, plus _BLEND times the mean of those distances, over the sharpness.
 _SHARPNESS = 12, 24

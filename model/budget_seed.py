@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 from sklearn.cluster import KMeans
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 # A class's share of the nodes grows as this power of its rows, so that rare ones are not starved.
 _SHARE = 0.7
 _ROWS_A_NODE, _FEWEST_NODES = 3, 4
+_MOST_LEAVES, _FOREST_ROWS = 256, 5000
 
 
 class Boxes(NamedTuple):
@@ -64,6 +66,15 @@ def _most_nodes(samples: np.ndarray) -> int:
     # k-means cannot part rows that differ by less than its own rounding.
     distinct = len(set(map(bytes, np.rint(samples * (1 << 16)).astype(np.int32))))
     return min(distinct, max(_FEWEST_NODES, len(samples) // _ROWS_A_NODE))
+
+
+def telling_features(samples: np.ndarray, codes: np.ndarray, seed: int) -> np.ndarray:
+    """A mask of the features that a small forest gives half an even share of its credit."""
+    leaves = min(4 * (codes.max() + 1) + 16, _MOST_LEAVES)
+    forest = RandomForestClassifier(10, max_leaf_nodes=leaves, max_features=0.5, random_state=seed)
+    rows = np.random.default_rng(seed).permutation(len(codes))[:_FOREST_ROWS]
+    credit = forest.fit(samples[rows], codes[rows]).feature_importances_
+    return credit >= credit.mean() / 2
 
 
 def tree_leaves(

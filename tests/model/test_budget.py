@@ -7,9 +7,11 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_digits, make_classification
 from sklearn.tree import DecisionTreeClassifier
 
-from artchip import SupervisedART, load
+from artchip import SupervisedART, connect, load
 from artchip.data.bundled import pines, statlog
 from artchip.errors import InputError
+from artchip.hw.sizing import size_core
+from artchip.sim.verify import verify
 
 
 @pytest.fixture(scope="module")
@@ -55,6 +57,33 @@ def test_learns_a_new_class_and_keeps_the_old():
     model.partial_fit(X[train & ~old], y[train & ~old])
     assert model.score(X[~train & ~old], y[~train & ~old]) > 0.9
     assert model.score(X[~train & old], y[~train & old]) > before - 0.02
+
+
+def test_the_chip_matches_it_and_learns_a_new_class(small):
+    woods, old = small.y_train == 14, small.y_test != 14
+    model = SupervisedART(budget=64, input_range=(0, 255))
+    model.fit(small.X_train[~woods], small.y_train[~woods])
+    before = model.score(small.X_test[old], small.y_test[old])
+    spec = size_core(model, 2)
+    assert verify(model, spec, small.X_train[~woods], small.y_train[~woods]).mismatches == 0
+    with connect("sim", model=model, lanes=2) as chip:
+        chip.learn(small.X_train[woods], small.y_train[woods])
+        right = chip.classify(small.X_test).label == small.y_test
+        taught = chip.read_model()
+    model.partial_fit(small.X_train[woods], small.y_train[woods])
+    assert np.array_equal(taught.weights_, model.weights_)
+    assert right[~old].mean() > 0.9
+    assert right[old].mean() > before - 0.06
+
+
+def test_ignores_features_that_are_only_noise():
+    X, y = make_classification(
+        1500, 24, n_informative=4, n_redundant=0, shuffle=False, random_state=0
+    )
+    lower, complement = np.hsplit(SupervisedART(budget=32).fit(X, y).weights_, 2)
+    used = np.flatnonzero((lower + complement).any(axis=0))
+    assert 0 < len(used) <= 8
+    assert used[0] < 4
 
 
 def overlapping():
