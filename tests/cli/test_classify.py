@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import rasterio
 
-from artchip import SupervisedART, load
+from artchip import ART1, SupervisedART, load
 from artchip.report.answers import Classifier
 from tests.data import rasters
 
@@ -77,6 +77,11 @@ def test_a_model_fitted_in_python(artchip, trees):
         assert written().predicted.tolist() == trees.kind.tolist()
 
 
+def test_a_model_without_boxes_is_refused(artchip, trees):
+    ART1().fit(np.eye(2)).save("m.json")
+    assert "ART1" in artchip("classify m.json trees.csv -o out.csv", status=2).err
+
+
 def test_the_class_map(artchip, mapped):
     target = Path("my maps (2)/é.tif")
     result = artchip("classify m.json scene.tif --json -o", target).json
@@ -87,6 +92,13 @@ def test_the_class_map(artchip, mapped):
         classes = raster.read(1, masked=True)
     assert np.flatnonzero(classes.mask).tolist() == [0] and (classes == mapped[1]).all()
     assert result["counts"] == {"1": 2599, "2": 2600, "3": 2600}
+
+
+def test_a_window_of_nodata(artchip, mapped):
+    mapped[0][:, :256] = 255
+    rasters.write(Path("new.tif"), mapped[0], nodata=255)
+    result = artchip("classify m.json new.tif -o map.tif --json").json
+    assert (result["classified"], result["missing"]) == (4 * 30, 256 * 30)
 
 
 def test_match_levels_and_rejection_on_a_map(artchip, mapped):

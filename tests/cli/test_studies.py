@@ -27,6 +27,10 @@ def test_sweep_gives_the_same_results_on_a_cluster(artchip, trees, scheduler):
     assert here.nodes[0] == 3 < here.nodes[1] and (here.fit_seconds > 0).all()
 
 
+def test_a_sweep_of_one_setting(artchip, trees):
+    assert "100.00%" in artchip("sweep trees.csv --vigilance 0.9 --beta 1 --dynamics fixed").out
+
+
 def test_a_bad_setting_is_refused(artchip, trees):
     assert "dynamics must be" in artchip("sweep trees.csv --dynamics fixed,fast", status=2).err
     assert "bits must be" in artchip("compare trees.csv --bits 8,40", status=2).err

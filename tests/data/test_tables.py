@@ -5,7 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from artchip.data import bundled, formats
-from artchip.data.formats import Dialect
+from artchip.data.columns import match_features
+from artchip.data.formats import Dialect, read_table
 from artchip.data.samples import Source, read_samples
 from artchip.errors import InputError
 
@@ -195,6 +196,19 @@ def test_a_models_columns_are_found_by_name_or_by_place(read):
         assert (samples.X.tolist(), samples.y.tolist()) == (X, Y)
     with pytest.raises(InputError, match="lacks mass"):
         read(CLEAN.replace("mass", "age"), schema=schema)
+
+
+def test_a_missing_column_is_not_guessed_at(read, tmp_path):
+    def write(lines):
+        (tmp_path / "new.csv").write_text("".join(lines))
+        return tmp_path / "new.csv"
+
+    rows = [(f"r{n}", n % 5, n % 7, n % 2) for n in range(30)]
+    schema = read("".join(f"{a},{b},{c},{d}\n" for a, b, c, d in rows)).schema
+    table = read_table(write(f"{a},{b},{c}\n" for a, b, c, _ in rows))
+    assert match_features(table, schema, None) == ["column 2", "column 3"]
+    with pytest.raises(InputError, match="--features"):
+        match_features(read_table(write(f"{b},{c},{d}\n" for _, b, c, d in rows)), schema, None)
 
 
 @pytest.mark.parametrize(

@@ -153,6 +153,8 @@ def open_model(path: Path) -> tuple[Any, "Schema"]:
     from artchip.report.answers import members
 
     model = load(path)
+    if not hasattr(members(model)[0], "format_") or getattr(model, "targets", "labels") != "labels":
+        raise InputError(f"{path} holds ART1 or analog targets, which only Python can use")
     schema = Schema.of(model)
     for part in model, *members(model):
         vars(part).pop("feature_names_in_", None)

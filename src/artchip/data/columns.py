@@ -44,6 +44,10 @@ def select(
     return chosen
 
 
+def named_like_labels(table: Table) -> list[str]:
+    return [name for name in table.names if LABEL_NAME.fullmatch(name.lower()) and len(name) > 1]
+
+
 def choose_target(table: Table, choice: str | None) -> str:
     if choice is not None:
         chosen = select(choice, table.names, table.find, "column")
@@ -52,7 +56,7 @@ def choose_target(table: Table, choice: str | None) -> str:
         return chosen[0]
     candidates = [name for name in table.names if not _REMARKS.fullmatch(name.lower())]
     last = (candidates or table.names)[-1]
-    named = [name for name in table.names if LABEL_NAME.fullmatch(name.lower()) and len(name) > 1]
+    named = named_like_labels(table)
     fault = _unlike_labels(table, last)
     if not fault:
         if named and last not in named:
@@ -156,6 +160,7 @@ def match_features(table: Table, schema: Schema, choice: str | None) -> list[str
         if len(set(found.values())) == wanted:
             return [column for column in found.values() if column]
     if placed := schema.by_place(table.names):
+        _check_unambiguous(table, schema, placed)
         return placed
     if schema.target is None and len(table.names) == wanted + 1:
         return table.names[:-1]
@@ -163,6 +168,17 @@ def match_features(table: Table, schema: Schema, choice: str | None) -> list[str
         f"{table.path} has {counted(len(table.names), 'column')} and the model has "
         f"{counted(wanted, 'feature')}; list their columns with --features"
     )
+
+
+def _check_unambiguous(table: Table, schema: Schema, placed: list[str]) -> None:
+    """With one column fewer than in training, either the labels or a row id may be the one gone."""
+    if len(schema.features) + 1 == len(table.names) < len(schema.columns) and schema.target:
+        (other,) = set(table.names) - set(placed)
+        if not (_unlike_feature(table, other) or _is_unnamed_id(table, [other, *placed])):
+            raise InputError(
+                f"{table.path} has one column more than the model's features, and no names to "
+                "tell which; list the features' numbers with --features"
+            )
 
 
 def match_target(table: Table, schema: Schema, features: list[str]) -> str | None:

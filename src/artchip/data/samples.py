@@ -119,6 +119,9 @@ def _choose_columns(
     target = None
     if source.target or (labelled and schema is None):
         target = columns.choose_target(table, source.target)
+    elif schema is None and not source.features and (named := columns.named_like_labels(table)):
+        target = named[0]
+        table.notes.append(f"Left out: {target} (labels). --features overrides this.")
     if schema is None:
         return columns.choose_features(table, source.features, target), target
     features = columns.match_features(table, schema, source.features)

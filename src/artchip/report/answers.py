@@ -14,6 +14,7 @@ from artchip.data.columns import feature_values
 from artchip.data.export import write_table
 from artchip.data.schema import Schema
 from artchip.data.table import Table, distinct
+from artchip.errors import InputError
 from artchip.model.scaling import warn_saturated
 from artchip.report.evaluate import saturation_ignored
 from artchip.report.parallel import Workers
@@ -69,7 +70,7 @@ class Classifier:
         place = pd.Index(self.classes).get_indexer(result.label)
         return Answers(place, result.overlap / most, result.familiar)
 
-    def tally(self, X: np.ndarray, answers: Answers, missing: int) -> Tally:
+    def tally(self, X: np.ndarray, answers: Answers, missing: int = 0) -> Tally:
         given = answers.place[answers.familiar] if self.reject else answers.place
         return Tally(
             counts=np.bincount(given, minlength=len(self.classes)),
@@ -104,6 +105,8 @@ def classify_table(
 ) -> Tally:
     """Write a row for each of the table's: its other columns, then the answer."""
     X, complete = feature_values(table, features)
+    if not complete.any():
+        raise InputError(f"{table.path} has no complete row. {' '.join(table.notes)}")
     X = X[complete]
     chunks = np.array_split(X, X.size // _CHUNK_VALUES + 1)
     with saturation_ignored():
@@ -158,16 +161,24 @@ def _classify_window(
     from artchip.data.classmap import MATCH_STEPS
 
     values, valid = scene.read(window)
-    X = valid_pixels(values, valid)
-    answers = classifier.answer(X)
-    classes = legend.values[answers.place]
-    if classifier.reject:
-        classes[~answers.familiar] = legend.unknown
     tile = np.full((1 + match, *valid.shape), legend.nodata, legend.values.dtype)
-    tile[0][valid] = classes
-    if match:
-        tile[1][valid] = np.rint(answers.match * MATCH_STEPS)
-    return tile, classifier.tally(X, answers, valid.size - len(X))
+    tally = Tally(np.zeros(len(classifier.classes), int), missing=int(np.count_nonzero(~valid)))
+    # A few rows at a time, since a pixel's answer takes ten times the memory of its bands.
+    step = max(1, _CHUNK_VALUES // values[:, 0].size)
+    for top in range(0, len(valid), step):
+        rows = slice(top, top + step)
+        X = valid_pixels(values[:, rows], valid[rows])
+        if not len(X):
+            continue
+        answers = classifier.answer(X)
+        classes = legend.values[answers.place]
+        if classifier.reject:
+            classes[~answers.familiar] = legend.unknown
+        tile[0, rows][valid[rows]] = classes
+        if match:
+            tile[1, rows][valid[rows]] = np.rint(answers.match * MATCH_STEPS)
+        tally.add(classifier.tally(X, answers))
+    return tile, tally
 
 
 def valid_pixels(values: np.ndarray, valid: np.ndarray) -> np.ndarray:

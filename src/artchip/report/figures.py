@@ -140,7 +140,7 @@ def sweep_figure(results: pd.DataFrame, measures: Sequence[str] = tuple(_MEASURE
     for panels, measure in zip(grid, measures, strict=True):
         title, shades, show = _MEASURES[measure]
         values = results[measure].clip(lower=1e-6)
-        norm = (Normalize if measure == "accuracy" else LogNorm)(values.min(), values.max())
+        norm = (Normalize if measure == "accuracy" else LogNorm)(values.min(), 1.001 * values.max())
         for axes, rule in zip(panels, rules, strict=True):
             own = results.assign(value=values)[results.dynamics == rule]
             cells = own.pivot(index="vigilance", columns="beta", values="value")
