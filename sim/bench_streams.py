@@ -59,7 +59,8 @@ class StreamBench(ClockedBench):
         data, *columns = commands.columns().values()
         words = [int.from_bytes(bytes(row), "little") for row in data]
         entries = list(zip(words, *(column.tolist() for column in columns), strict=True))
-        self.sent, self.received, answers = [], [], []
+        self.sent, self.received = [], []
+        answers: list[list[Any]] = []
         cycle, offered, stalled, patience = 0, False, None, worst_cycles(self.spec) + 100
         deadline = patience
         while len(answers) < len(commands) and cycle != cycles:

@@ -10,7 +10,7 @@ from artchip.hw.spec import CoreSpec
 from artchip.hw.timing import worst_cycles
 from artchip.hw.verilog import core_verilog
 from artchip.progress import Progress, silent
-from artchip.sim.simulator import Simulator
+from artchip.sim.simulator import CALM, Simulator, Upsets
 
 
 class SimulatedCore:
@@ -46,8 +46,17 @@ class SimulatedCore:
         """From the last run's first command to its last result."""
         return int(self.received[-1] - self.sent[0]) if len(self.sent) else 0
 
-    def run(self, commands: Commands, progress: Progress = silent, alone: bool = False) -> Results:
-        """Stream commands back to back, or with `alone` wait for each result."""
+    def run(
+        self,
+        commands: Commands,
+        progress: Progress = silent,
+        alone: bool = False,
+        upsets: Upsets = CALM,
+    ) -> Results:
+        """Stream commands back to back, or with `alone` wait for each result.
+
+        If a reset cuts the run short, only the results that came before it are returned.
+        """
         blank = Results.blank(self.spec, commands)
         fields, answers = _words(commands.columns()), _words(blank.columns())
         self._check_widths(fields)
@@ -58,13 +67,15 @@ class SimulatedCore:
                 patience=worst_cycles(self.spec),
                 window=1 if alone else len(commands),
                 report=lambda done: progress("Simulating", done, len(commands)),
+                upsets=upsets,
             )
         except KeyboardInterrupt:
             # Results left inside would be taken for those of the next batch.
             self.simulator.reset()
             raise
         data = answers.pop("data").view(np.uint8)[:, : blank.data.shape[1]]
-        return Results(data, **{name: x[:, 0].astype(np.int64) for name, x in answers.items()})
+        results = Results(data, **{name: x[:, 0].astype(np.int64) for name, x in answers.items()})
+        return results[: len(self.received)]
 
     def _check_widths(self, fields: dict[str, np.ndarray]) -> None:
         """CXXRTL trusts a port's unused bits to be zero."""

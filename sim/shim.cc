@@ -65,6 +65,11 @@ struct stream {
 	column *columns;
 	size_t width, length, done;
 	uint64_t *cycles; // when each entry crossed
+	bool *pauses;     // a repeating pattern of the cycles in which our end holds back
+	size_t period;
+	bool offered;
+
+	bool paused(uint64_t cycle) const { return period && pauses[cycle % period]; }
 };
 
 template <size_t Bits> uint32_t *words(cxxrtl::value<Bits> &port) { return port.data; }
@@ -117,14 +122,20 @@ void play(simulation *sim, uint32_t *in, const uint8_t *levels, uint32_t *out, u
 // Feeds `in` and drains `out`, at most `window` entries apart, for up to `cycles` cycles.
 void pump(simulation *sim, stream *in, stream *out, size_t window, size_t cycles) {
 	for (; cycles && (in->done < in->length || out->done < out->length); cycles--) {
-		*in->valid = in->done < in->length && in->done < out->done + window;
-		*out->ready = out->done < out->length;
-		if (*in->valid)
+		bool due = in->done < in->length && in->done < out->done + window;
+		*in->valid = in->offered |= due && !in->paused(sim->cycle);
+		*out->ready = out->done < out->length && !out->paused(sim->cycle);
+		if (due) {
+			// A pause shows some other entry, which the design must ignore.
+			size_t entry = in->offered ? in->done : sim->cycle % in->length;
 			for (column *c = in->columns; c < in->columns + in->width; c++)
-				std::copy_n(c->values + in->done * c->words, c->words, c->port);
+				std::copy_n(c->values + entry * c->words, c->words, c->port);
+		}
 		sim->rise();
-		if (*in->valid && *in->ready)
+		if (*in->valid && *in->ready) {
 			in->cycles[in->done++] = sim->cycle;
+			in->offered = false;
+		}
 		if (*out->valid && *out->ready) {
 			for (column *c = out->columns; c < out->columns + out->width; c++)
 				std::copy_n(c->port, c->words, c->values + out->done * c->words);

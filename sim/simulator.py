@@ -3,9 +3,10 @@
 import ctypes
 import os
 import weakref
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from ctypes import POINTER, c_bool, c_char_p, c_size_t, c_uint32, c_uint64, c_void_p
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -31,6 +32,9 @@ class _Stream(ctypes.Structure):
         ("length", c_size_t),
         ("done", c_size_t),
         ("cycles", c_void_p),
+        ("pauses", POINTER(c_bool)),
+        ("period", c_size_t),
+        ("offered", c_bool),
     )
 
 
@@ -47,6 +51,22 @@ _FUNCTIONS = {
 
 # A stream's prefix, and for each field a uint32 array of one row an entry, low word first.
 Traffic = tuple[str, Mapping[str, np.ndarray]]
+
+
+@dataclass(frozen=True)
+class Upsets:
+    """What a batch has to put up with.
+
+    `gaps` and `stalls` are repeating patterns of the cycles in which the source and the sink hold
+    back. With `reset_at`, that cycle of the batch is a reset and the last.
+    """
+
+    gaps: Sequence[bool] = ()
+    stalls: Sequence[bool] = ()
+    reset_at: int | None = None
+
+
+CALM = Upsets()
 
 
 class Simulator:
@@ -98,26 +118,33 @@ class Simulator:
         patience: int,
         window: int = 1 << 62,
         report: Callable[[int], None] = lambda done: None,
+        upsets: Upsets = CALM,
     ) -> tuple[np.ndarray, np.ndarray]:
         """Send all of `into` and fill all of `out`. Returns the cycle at which each entry crossed.
 
         Sending waits while it is `window` entries ahead, and `patience` idle cycles are an error.
         """
-        (source, sent), (sink, received) = self._stream(*into), self._stream(*out)
+        source, sent = self._stream(*into, upsets.gaps)
+        sink, received = self._stream(*out, upsets.stalls)
         for name in into[1]:
             self.port(f"{into[0]}_{name}")[:] = 0
-        idle = 0
+        idle, end = 0, self.cycle + (1 << 62 if upsets.reset_at is None else upsets.reset_at)
         while source.done < source.length or sink.done < sink.length:
-            before = source.done + sink.done
-            self._library.pump(self._handle, source, sink, window, _SLICE)
-            idle = idle + _SLICE if source.done + sink.done == before else 0
-            if idle > patience:
+            if self.cycle == end:
+                self.port("rst")[0] = 1
+                self._library.pump(self._handle, source, sink, window, 1)
+                self.port("rst")[0] = 0
+                break
+            before, cycles = source.done + sink.done, min(_SLICE, end - self.cycle)
+            self._library.pump(self._handle, source, sink, window, cycles)
+            idle = idle + cycles if source.done + sink.done == before else 0
+            if idle > patience + len(upsets.gaps) + len(upsets.stalls):
                 raise CheckError(
                     f"the design stopped after {sink.done:,} of {sink.length:,} results: "
                     f"nothing moved for {idle:,} cycles"
                 )
             report(sink.done)
-        return sent, received
+        return sent[: source.done], received[: sink.done]
 
     @contextmanager
     def waveform(self, path: str | os.PathLike[str], cycles: range) -> Iterator[None]:
@@ -133,7 +160,9 @@ class Simulator:
             if not written:
                 raise OSError(f"could not write the whole waveform to {path}; is the disk full?")
 
-    def _stream(self, prefix: str, fields: Mapping[str, np.ndarray]) -> tuple[_Stream, np.ndarray]:
+    def _stream(
+        self, prefix: str, fields: Mapping[str, np.ndarray], pauses: Sequence[bool]
+    ) -> tuple[_Stream, np.ndarray]:
         columns = []
         for name, values in fields.items():
             port = self.port(f"{prefix}_{name}")
@@ -146,4 +175,6 @@ class Simulator:
         cycles = np.zeros(length, np.int64)
         valid, ready = (self.port(f"{prefix}_{name}").ctypes.data for name in ("valid", "ready"))
         array = (_Column * len(columns))(*columns)
-        return _Stream(valid, ready, array, len(columns), length, 0, cycles.ctypes.data), cycles
+        pattern = (c_bool * len(pauses))(*pauses), len(pauses)
+        stream = _Stream(valid, ready, array, len(columns), length, 0, cycles.ctypes.data, *pattern)
+        return stream, cycles
