@@ -174,7 +174,8 @@ def run() -> str:
 
 `python -m bench model`, on one {get_host_cpu_name()} core, with {tools}.
 Each figure is the least CPU time of repeated calls to the public estimator; only the second core's
-gain goes by the clock. Ours includes validation, scaling and labels, and `fit` includes building
+gain goes by the clock, and it needs both cores idle.
+Ours includes validation, scaling and labels, and `fit` includes building
 the index that `predict` prunes with. artlib gets its inputs already scaled and complement-coded.
 `synthetic` is a six-band scene of the size of `pines` that nothing was tuned to: 16 Gaussian
 classes, seed 0.
