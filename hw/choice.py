@@ -55,8 +55,8 @@ class Comparator(wiring.Component):
         if self._ordered:
             higher = ~less(a_score, b_score)
         else:
-            a_first = delayed(m, less(address(spec, a), address(spec, b)), name="a_first")
-            higher = less(Cat(0, b_score), Cat(a_first, a_score))
+            b_first = delayed(m, less(address(spec, b), address(spec, a)), name="b_first")
+            higher = less(Cat(b_first, b_score), Cat(1, a_score))
 
         m.d.comb += self.a_wins.eq(Mux(a_valid & b_valid, higher ^ self.reverse, a_valid))
         a, b = (delayed(m, node.as_value(), name="node") for node in (a, b))

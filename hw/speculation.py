@@ -24,7 +24,8 @@ from artchip.hw.pipeline import delayed, flow, less, named, queue, register
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import first_query
 
-WINDOW = 4  # commands in flight
+WINDOW = 8  # commands in flight
+LEARN_WINDOW = 4  # fewer for learning: each sample ahead is another chance of a stale scan
 _FINE = 7  # a hit shrinks the reach by 2^-7 and a miss grows it by half: about 1 in 50 misses
 
 
@@ -88,18 +89,20 @@ class SpeculativeDispatcher(wiring.Component):
         """Queue commands for the controller. Returns the newest, and a pulse as it is queued."""
         layout, work = command_layout(self._spec), self.work
         held, full = register(layout, "held"), Signal()
-        joins = register(1, "joins")
+        joins, learns = register(1, "joins"), register(1, "learns")
         m.d.comb += self.command.ready.eq(self.open & ~full)
         with m.If(self.command.ready & self.command.valid):
             op = self.command.payload.op
             m.d.sync += [
                 held.eq(self.command.payload),
                 full.eq(1),
+                learns.eq(op == Op.LEARN),
                 joins.eq(self._scans(op) & (op == held.op)),
             ]
 
         in_flight = Signal(WINDOW)
-        launched = named(m, full & ~blocked & ~Mux(joins, in_flight[-1], in_flight[0]), "launched")
+        crowded = Mux(learns, in_flight[LEARN_WINDOW - 1], in_flight[-1])
+        launched = named(m, full & ~blocked & ~Mux(joins, crowded, in_flight[0]), "launched")
         retired = delayed(m, work.finished, name="retired", reset=True)
         with m.If(launched & ~retired):
             m.d.sync += in_flight.eq(in_flight << 1 | 1)
@@ -185,14 +188,14 @@ class SpeculativeDispatcher(wiring.Component):
     def _staleness(self, m: Module, held: Any, launched: Value) -> tuple[Value, Value]:
         """Whether the oldest sample's first scan may be out of date, and whether that is known."""
         spec, work = self._spec, self.work
-        layout = data.ArrayLayout(spec.overlap_bits, WINDOW - 1)
-        arrivals, distances = queue(m, layout, WINDOW, "distances")
+        layout = data.ArrayLayout(spec.overlap_bits, LEARN_WINDOW - 1)
+        arrivals, distances = queue(m, layout, LEARN_WINDOW, "distances")
         learning = named(m, launched & (held.op == Op.LEARN), "learning")
         m.d.comb += arrivals.valid.eq(
             delayed(m, learning, accumulator_delay(spec), "measuring", reset=True)
         )
         sample = later = held.data[: spec.sample_bits]
-        for age in range(WINDOW - 1):
+        for age in range(LEARN_WINDOW - 1):
             earlier = register(spec.sample_bits, f"earlier{age}")
             with m.If(learning):
                 m.d.sync += earlier.eq(later)
@@ -214,7 +217,7 @@ class SpeculativeDispatcher(wiring.Component):
 
         learned = work.finished & (work.job.op == Op.LEARN)
         learned = delayed(m, learned, name="learned", reset=True)
-        limits = [register(limit.shape(), f"limit{age}") for age in range(WINDOW - 1)]
+        limits = [register(limit.shape(), f"limit{age}") for age in range(LEARN_WINDOW - 1)]
         with m.If(learned):
             m.d.sync += [old.eq(new) for old, new in zip(limits, [limit, *limits], strict=False)]
         m.d.comb += distances.ready.eq(learned)
