@@ -1,0 +1,104 @@
+"""The ways to lay one core out on a board, and which of them is best."""
+
+from collections.abc import Iterator
+from dataclasses import astuple, dataclass, replace
+
+from artchip.boards.board import Board
+from artchip.boards.estimate import estimate
+from artchip.boards.family import Resources
+from artchip.hw import layouts
+from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.model.format import BETA_BITS
+
+_USUAL_LANES = (1, 2, 3, 4, 6, 8)
+_MOST_LANES = (*_USUAL_LANES, 12, 16)  # wider cores do not route
+_MOST_PART_FEATURES = 48
+# The logic that the open tools route in a few minutes, and at all.
+_QUICK_LUTS, _ROUTABLE_LUTS = 10_000, 26_000
+_PRUNED_LANES = 8  # with fewer, the filter costs more cycles than it saves
+
+
+def room(board: Board) -> Resources:
+    """What an estimate may come to."""
+    return replace(board.resources, luts=int(board.resources.luts * board.family.most_full))
+
+
+def _share(needs: Resources, has: Resources) -> float:
+    return max(
+        need / max(most, 0.5) for need, most in zip(astuple(needs), astuple(has), strict=True)
+    )
+
+
+def fits(spec: CoreSpec, board: Board) -> bool:
+    return _share(estimate(spec, board.family), room(board)) <= 1
+
+
+def expected_clock(spec: CoreSpec, board: Board) -> float:
+    """A clock that the routed core should meet. A build that misses it tries again lower."""
+    fmt, family = spec.format, board.family
+    product = spec.overlap_bits, layouts.key_bits(spec)
+    slower = [
+        (0.75, spec.rules.choice == "weber" and max(product) > family.dsp_bits),
+        (0.85, spec.learning and fmt.beta_q < 1 << BETA_BITS),
+        (0.85, spec.stacked),
+        (0.85, spec.pivots),
+        (0.9, spec.fold > 1 or spec.lanes.bit_count() > 1),
+    ]
+    factors = [factor for factor, applies in slower if applies]
+    if factors:
+        return board.clock_mhz * min(factors)
+    return board.clock_mhz * (1.19 if spec.prune else 1)
+
+
+@dataclass(frozen=True)
+class Shapes:
+    """With `crossed`, the core must be able to store crossed boxes."""
+
+    board: Board
+    lanes: int | None = None
+    fastest: bool = False
+    crossed: bool = True
+
+    @property
+    def room(self) -> Resources:
+        return room(self.board)
+
+    def any_fits(self, spec: CoreSpec) -> bool:
+        return any(fits(shape, self.board) for shape in self._all(spec))
+
+    def least(self, spec: CoreSpec) -> Resources:
+        """The needs of the shape that comes nearest to fitting."""
+        needs = (estimate(shape, self.board.family) for shape in self._all(spec))
+        return min(needs, key=lambda need: _share(need, self.room))
+
+    def best(self, spec: CoreSpec) -> CoreSpec | None:
+        budget = _ROUTABLE_LUTS if self.fastest or self.lanes else _QUICK_LUTS
+
+        def rank(shape: CoreSpec) -> tuple[int, ...]:
+            luts = estimate(shape, self.board.family).luts
+            # Crossed boxes are kept if they cost no speed, so that any model can be loaded later.
+            cycles = shape.rows * shape.fold
+            return max(0, luts - budget), not shape.prune, cycles, not shape.crossed_boxes, luts
+
+        return min((s for s in self._all(spec) if fits(s, self.board)), key=rank, default=None)
+
+    def why_unpruned(self, spec: CoreSpec) -> str:
+        if self.crossed:
+            return "pruning cannot bound the crossed boxes that this model has or can learn"
+        if not replace(spec, fold=1, crossed_boxes=False).prunable:
+            return "pruning needs tags and the flying, flying-minus or fixed dynamics"
+        return f"a pruned one is too large for the {self.board.name}"
+
+    def _all(self, spec: CoreSpec) -> Iterator[CoreSpec]:
+        features, roomy = spec.format.features, self.board.family.lut_ram
+        # Without LUT RAM, logic is scarce: queues are flip-flops, and the clock is slow anyway.
+        spec = replace(spec, ram_registers=roomy, queue=None if roomy else 2)
+        parts = range(1, min(features, _MOST_PART_FEATURES) + 1)
+        folds = sorted({ceil_div(features, part) for part in parts}, reverse=True)
+        for lanes in [self.lanes] if self.lanes else _MOST_LANES if self.fastest else _USUAL_LANES:
+            for fold in folds:
+                for crossed in (True,) if self.crossed else (False, True):
+                    shape = replace(spec, lanes=lanes, fold=fold, crossed_boxes=crossed)
+                    yield shape
+                    if self.fastest and roomy and lanes >= _PRUNED_LANES and shape.prunable:
+                        yield replace(shape, prune=True)
