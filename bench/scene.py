@@ -5,15 +5,23 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+import timeit
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from rasterio.transform import Affine
 
 from artchip import SupervisedART
 from artchip.data import bundled
-from artchip.data.scene import open_raster
-from bench.common import best_time, table, verdict
+from artchip.data.scene import open_raster, open_scene
+from artchip.data.schema import Schema
+from artchip.report.answers import Classifier, classify_scene
+from artchip.report.parallel import Workers
+from bench.common import table, verdict
 
 HEIGHT, WIDTH = 7000, 8000
 
@@ -22,9 +30,16 @@ _MEASURE = """
 import json, resource, subprocess, sys, time
 start = time.perf_counter()
 subprocess.run(sys.argv[1:], check=True, capture_output=True)
-peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-print(json.dumps([time.perf_counter() - start, peak * (1 if sys.platform == "darwin" else 1024)]))
+seconds, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+peak = used.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+print(json.dumps([seconds, used.ru_utime + used.ru_stime, peak]))
 """
+
+
+class Cost(NamedTuple):
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
 
 
 def strip(top: int, rows: int) -> np.ndarray:
@@ -47,66 +62,52 @@ def write_scene(path: Path, height: int) -> Path:
     return path
 
 
-def classify(model: Path, scene: Path, jobs: int) -> tuple[float, int]:
-    """The seconds and peak bytes of the whole command."""
+def command_cost(model: Path, scene: Path, jobs: int) -> Cost:
     command = ["classify", model, scene, "-o", model.with_name("map.tif"), "--jobs", str(jobs)]
     measured = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "artchip", *command]
-    return tuple(json.loads(subprocess.run(measured, check=True, capture_output=True).stdout))
+    return Cost(*json.loads(subprocess.run(measured, check=True, capture_output=True).stdout))
+
+
+def cpu_time(work: Callable[[], object], repeats: int) -> float:
+    return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
 
 
 def run() -> str:
     pines, cores = bundled.pines(), os.cpu_count() or 1
     model = SupervisedART(**pines.params).fit(pines.X_train, pines.y_train)
     pixels = strip(0, HEIGHT // 10).reshape(-1, 6)
-    in_memory = len(pixels) / best_time(lambda: model.predict(pixels), repeats=2)
+    in_memory = len(pixels) / cpu_time(lambda: model.predict(pixels), 3)
     with tempfile.TemporaryDirectory() as scratch:
-        saved = Path(scratch, "model.json")
-        model.save(saved)
-        tiny, tenth, whole = (
-            write_scene(Path(scratch, f"{rows}.tif"), rows) for rows in (1, HEIGHT // 10, HEIGHT)
+        model.save(saved := Path(scratch, "model.json"))
+        tenth, whole = (write_scene(Path(scratch, f"{n}.tif"), n) for n in (HEIGHT // 10, HEIGHT))
+        costs = {jobs: command_cost(saved, whole, jobs) for jobs in (1, cores)}
+        classify = partial(classify_scene, Classifier(model, Schema.of(model)))
+        small, large = (
+            cpu_time(partial(classify, open_scene([path]), Path(scratch, "m.tif"), Workers(1)), n)
+            for path, n in ((tenth, 3), (whole, 1))
         )
-        start = min(classify(saved, tiny, 1)[0] for _ in range(2))
-        runs = {
-            (rows, jobs): classify(saved, scene, jobs)
-            for scene, rows, jobs in [
-                (tenth, HEIGHT // 10, 1),
-                (whole, HEIGHT, 1),
-                (whole, HEIGHT, cores),
-            ]
-        }
-    seconds = runs[HEIGHT, 1][0]
-    peak = max(memory for _, memory in runs.values())
-    ratio = HEIGHT * WIDTH / seconds / in_memory
-    growth = (seconds - start) / (runs[HEIGHT // 10, 1][0] - start)
-    timings = [
-        [
-            f"{rows:,} × {WIDTH:,}",
-            jobs,
-            f"{time:.1f}",
-            f"{rows * WIDTH / time / 1e6:.1f}",
-            f"{memory / 1e6:,.0f}",
-        ]
-        for (rows, jobs), (time, memory) in runs.items()
+    peak, growth = max(cost.peak_bytes for cost in costs.values()), large / small
+    command, loaded = (HEIGHT * WIDTH / t / in_memory for t in (costs[1].cpu_seconds, large))
+    runs = [
+        [jobs, f"{cost.seconds:.1f}", f"{cost.cpu_seconds:.1f}", f"{cost.peak_bytes / 1e6:,.0f}"]
+        for jobs, cost in costs.items()
     ]
     goals = [
-        ["Under 1 GB of memory", f"{peak / 1e9:.2f} GB", verdict(peak < 1e9)],
-        ["At least half the rate of `predict`", f"{ratio:.2f} of it", verdict(ratio >= 0.5)],
-        [
-            "Ten times the pixels take 7 to 13 times as long",
-            f"{growth:.1f} times",
-            verdict(7 <= growth <= 13),
-        ],
+        ("Under 1 GB of memory", f"{peak / 1e9:.2f} GB", peak < 1e9),
+        ("Half the rate of `predict`, without start-up", f"{loaded:.2f} of it", loaded >= 0.5),
+        ("The same, for the whole command", f"{command:.2f} of it", command >= 0.5),
+        ("Ten times the pixels cost 7 to 13 times the time", f"{growth:.1f}", 7 <= growth <= 13),
     ]
     return f"""## A whole scene
 
-`artchip classify` with the `pines` model ({model.n_nodes_:,} nodes) on a six-band, 8-bit, tiled and
-deflated GeoTIFF: Indian Pines repeated, with seeded noise of ±2. Each time is one run of the whole
-command, with start-up ({start:.1f} s), decoding and writing. On one core, `predict` takes
-{in_memory / 1e6:.1f} million of the same pixels a second from memory.
+`artchip classify` with the `pines` model ({model.n_nodes_:,} nodes) on a tiled and deflated GeoTIFF
+of {HEIGHT:,} × {WIDTH:,} pixels and six 8-bit bands: Indian Pines repeated, with seeded noise of
+±2. Each row is one run of the whole command, with start-up, decoding and writing.
 
-{table(["Pixels", "Cores", "Seconds", "Million pixels a second", "Peak memory, MB"], timings)}
+{table(["Cores", "Seconds", "CPU seconds", "Peak memory, MB"], runs)}
 
-The rate compares one core with one core. The growth leaves start-up out.
+From memory, `predict` takes {in_memory / 1e6:.1f} million of the same pixels a second. Rates and
+growth are by CPU time on one core, and growth leaves start-up out.
 
-{table(["Goal", "Measured", ""], goals)}
+{table(["Goal", "Measured", ""], [(goal, value, verdict(met)) for goal, value, met in goals])}
 """

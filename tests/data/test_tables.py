@@ -181,6 +181,10 @@ def test_labels(read, written, labels):
     assert read("v,kind\n" + rows).y.tolist() == labels
 
 
+def test_a_lone_label_is_pointed_out(read):
+    assert "spelling: 'oka'" in said(read(CLEAN + BODY * 4 + "1,2,oka\n"))
+
+
 def test_labels_take_a_models_spelling(read):
     samples = read(CLEAN.replace("oak", "Oak.").replace("elm", "7"))
     assert samples.aligned(["oak", "ash"]).y.tolist() == ["oak", "7", "oak", "7"]

@@ -1,5 +1,7 @@
 """The `artchip` program. Commands import what is heavy when they run, so `--help` is quick."""
 
+import atexit
+import gc
 import io
 import signal
 import sys
@@ -11,6 +13,7 @@ from artchip.cli.classify import OptionalLevel, classify
 from artchip.cli.command import command
 from artchip.cli.compare import compare
 from artchip.cli.demo import demo
+from artchip.cli.generate import generate
 from artchip.cli.sweep import sweep
 from artchip.cli.teach import teach
 from artchip.cli.train import train
@@ -32,10 +35,14 @@ app.command(cls=OptionalLevel)(command(classify))
 app.command()(command(teach))
 app.command()(command(compare))
 app.command()(command(sweep))
+app.command()(command(generate))
 app.command()(command(verify))
 
 
 def main(args: Sequence[str] | None = None) -> None:
+    # Imports make many objects that live to the end; searching them for cycles slows every start.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     # Unwind as Ctrl-C does, so that half-written scratch files are removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     if isinstance(sys.stdout, io.TextIOWrapper):  # a class name may lie outside its encoding

@@ -52,9 +52,11 @@ def train(
     with progress_bars() as progress:
         trained = training.train(estimator, samples, test, network.seed, progress)
         if report:
+            from artchip.data.cells import listing
             from artchip.report.page import write_report
 
-            write_report(report, data.data[0].name, trained, Workers(jobs, progress=progress))
+            title = listing((path.name for path in data.data), most=1)
+            write_report(report, title, trained, Workers(jobs, progress=progress))
     save_model(trained.model, samples.schema, output)
     _advise(trained)
     return _result(trained, output, report)

@@ -59,6 +59,9 @@ def settle(texts: np.ndarray, where: str, notes: list[str]) -> np.ndarray:
                 notes.append(f"Read the label {other!r} as {usual!r}.")
             else:
                 notes.append(f"The labels {usual!r} and {other!r} are separate classes.")
+    lone = [repr(text) for text in found if counts[text] == 1 and names[text] == text]
+    if lone and len(texts) > 5 * len(found):
+        notes.append(f"These labels occur once only, so check their spelling: {listing(lone, 5)}.")
     return np.array(list(names.values()), dtype=object)[codes]
 
 

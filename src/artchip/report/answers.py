@@ -67,8 +67,12 @@ class Classifier:
         member = members(self.model)[0]
         exact = member.rules_.arithmetic == "fixed"
         most = member.format_.input_norm if exact else member.n_features_in_
-        place = pd.Index(self.classes).get_indexer(result.label)
-        return Answers(place, result.overlap / most, result.familiar)
+        return Answers(self._places(result.label), result.overlap / most, result.familiar)
+
+    def _places(self, labels: np.ndarray) -> np.ndarray:
+        if self.classes.dtype.kind == "U":  # pandas would first make an object of each
+            return np.searchsorted(self.classes, labels)
+        return pd.Index(self.classes).get_indexer(labels)
 
     def tally(self, X: np.ndarray, answers: Answers, missing: int = 0) -> Tally:
         given = answers.place[answers.familiar] if self.reject else answers.place
@@ -183,4 +187,5 @@ def _classify_window(
 
 def valid_pixels(values: np.ndarray, valid: np.ndarray) -> np.ndarray:
     """A row for each valid pixel of what `Scene.read` returns."""
-    return np.column_stack([plane[valid] for plane in values])
+    planes = values.reshape(len(values), -1) if valid.all() else (plane[valid] for plane in values)
+    return np.column_stack(list(planes))

@@ -8,6 +8,7 @@ import jinja2
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
+from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
 from artchip.data.classmap import colours
@@ -116,7 +117,10 @@ def _tree(trial: Trial, most_leaves: int | None) -> tuple[Score, int]:
 def _formats(training: Training, trial: Trial, workers: Workers) -> dict[str, Any]:
     # One network stands for a vote.
     estimator = getattr(training.estimator, "estimator", training.estimator)
-    own = members(training.model)[0].format_
+    network = members(training.model)[0]
+    own = network.format_
+    if estimator.budget is None:
+        estimator = clone(estimator).set_params(vigilance=network.vigilance_)
     split = trial.split.thinned(STUDY_ROWS)
     comparison = compare(estimator, split, [*BITS, own.bits], [own.frac_bits], workers=workers)
     return {
