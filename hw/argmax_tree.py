@@ -14,8 +14,13 @@ from artchip.hw.spec import CoreSpec
 RUNNING_DELAY = 1 + 2 * COMPARE_DELAY
 
 
+def level_delay(spec: CoreSpec) -> int:
+    """Latency is what limits a pruned core, and the clock what limits a plain one."""
+    return COMPARE_DELAY + (not spec.prune)
+
+
 def argmax_delay(spec: CoreSpec) -> int:
-    return COMPARE_DELAY * tree_levels(spec.lanes) + RUNNING_DELAY
+    return level_delay(spec) * tree_levels(spec.lanes) + RUNNING_DELAY
 
 
 class RunningBest(wiring.Component):
@@ -103,13 +108,16 @@ class ArgmaxTree(wiring.Component):
         return m
 
     def _best_of(self, m: Module, pair: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+        delay = level_delay(self._spec)
         if len(pair) == 1:
             valid, node = pair[0]
             return (
-                delayed(m, valid, COMPARE_DELAY, "bye_valid", reset=True),
-                delayed(m, node, COMPARE_DELAY, "bye"),
+                delayed(m, valid, delay, "bye_valid", reset=True),
+                delayed(m, node, delay, "bye"),
             )
-        compare = Comparator(self._spec, ordered=not self._spec.prune)
+        compare = Comparator(
+            self._spec, ordered=not self._spec.prune, relaxed=delay > COMPARE_DELAY
+        )
         m.submodules += compare
         for port, (valid, node) in zip((compare.a, compare.b), pair, strict=True):
             m.d.comb += [port.valid.eq(valid), port.payload.eq(node)]

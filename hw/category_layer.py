@@ -11,8 +11,8 @@ from artchip.hw.argmax_tree import ArgmaxTree, argmax_delay
 from artchip.hw.image import Image
 from artchip.hw.lane import Lane, ram_delay
 from artchip.hw.map_field import MAP_DELAY, MapField
-from artchip.hw.min_accumulator import MinAccumulator, accumulator_delay
-from artchip.hw.parts import complement_coded
+from artchip.hw.min_accumulator import accumulated, accumulator_delay
+from artchip.hw.parts import complement_coded, fields
 from artchip.hw.pipeline import (
     Taps,
     delayed,
@@ -106,14 +106,10 @@ class CategoryLayer(wiring.Component):
         return m
 
     def _norm(self, m: Module, taps: dict[str, Taps]) -> Value:
-        """The norm of the weights being written: their distance from an input of zeros."""
-        m.submodules.norm = norm = MinAccumulator(self._spec)
-        m.d.comb += [
-            norm.weights.eq(taps["weights"][self._at.address]),
-            norm.enable.eq(taps["busy"][self._at.address]),
-            norm.first.eq(taps["first"][self._at.address]),
-        ]
-        return norm.distance
+        """The norm of the weights being written, in time for their header."""
+        weights, busy, first = (taps[x][self._at.address] for x in ("weights", "busy", "first"))
+        terms = fields(weights, self._spec.format.weight_bits)
+        return delayed(m, accumulated(m, self._spec, terms, busy, first), name="norm")
 
     def _lanes(self, m: Module, taps: dict[str, Taps], norm: Value) -> list[Lane]:
         spec, at, beat = self._spec, self._at, self.beat.payload

@@ -33,11 +33,12 @@ class Comparator(wiring.Component):
 
     A valid candidate beats an invalid one. Equal choice values go by address; with `ordered`, `a`
     is known to come first. `a_wins` follows the inputs by one cycle, and `best` by two.
-    `reverse` must not change while candidates are inside.
+    `relaxed` adds a cycle to both, for a faster clock. `reverse` must not change while candidates
+    are inside.
     """
 
-    def __init__(self, spec: CoreSpec, *, ordered: bool) -> None:
-        self._spec, self._ordered = spec, ordered
+    def __init__(self, spec: CoreSpec, *, ordered: bool, relaxed: bool = False) -> None:
+        self._spec, self._ordered, self._relaxed = spec, ordered, relaxed
         port = flow(layouts.candidate(spec))
         super().__init__(
             {"a": In(port), "b": In(port), "reverse": In(1), "a_wins": Out(1), "best": Out(port)}
@@ -58,10 +59,12 @@ class Comparator(wiring.Component):
             b_first = delayed(m, less(address(spec, b), address(spec, a)), name="b_first")
             higher = less(Cat(b_first, b_score), Cat(1, a_score))
 
-        m.d.comb += self.a_wins.eq(Mux(a_valid & b_valid, higher ^ self.reverse, a_valid))
-        a, b = (delayed(m, node.as_value(), name="node") for node in (a, b))
+        a_wins = Mux(a_valid & b_valid, higher ^ self.reverse, a_valid)
+        wait = 1 + self._relaxed
+        a, b = (delayed(m, node.as_value(), wait, "node") for node in (a, b))
         m.d.comb += [
+            self.a_wins.eq(delayed(m, a_wins, self._relaxed, "a_wins")),
             self.best.payload.eq(delayed(m, Mux(self.a_wins, a, b), name="best")),
-            self.best.valid.eq(delayed(m, a_valid | b_valid, name="found", reset=True)),
+            self.best.valid.eq(delayed(m, a_valid | b_valid, wait, "found", reset=True)),
         ]
         return m

@@ -99,7 +99,7 @@ class Controller(wiring.Component):
 
         # A state fills in the answer without waiting to learn whether it is the last one. That
         # keeps its conditions out of the answer's enables, which would otherwise set the clock.
-        with m.FSM():
+        with m.FSM() as fsm:
             with m.State("IDLE"), m.If(free):
                 self._idle(m)
             with m.State("DECODE"):
@@ -108,8 +108,14 @@ class Controller(wiring.Component):
                 self._learning_states(m, tracker)
             self._access_states(m)
             with m.State("DONE"):
-                m.d.comb += work.finished.eq(1)
                 m.next = "IDLE"
+
+        # A classification is only ever offered in IDLE, so its handshake need not ask the state.
+        searching = fsm.ongoing("SEARCH") if spec.learning else 0
+        m.d.comb += [
+            work.winners.ready.eq((work.classify & free) | searching),
+            work.finished.eq((work.classify & free & work.winners.valid) | fsm.ongoing("DONE")),
+        ]
         return m
 
     def _idle(self, m: Module) -> None:
@@ -121,10 +127,6 @@ class Controller(wiring.Component):
             answer.node.eq(Mux(found, winner.node.number, 0)),
             answer.overlap.eq(Mux(found, winner.node.overlap, 0)),
             answer.familiar.eq(found & ~less(winner.node.overlap, self._level)),
-        ]
-        m.d.comb += [
-            work.winners.ready.eq(work.classify),
-            work.finished.eq(work.classify & work.winners.valid),
         ]
         with m.If(work.other):
             m.d.sync += [self._number.eq(work.job.node), self._append.eq(0)]
@@ -173,7 +175,6 @@ class Controller(wiring.Component):
             m.d.comb += [
                 tracker.searching.eq(1),
                 tracker.winners.valid.eq(work.winners.valid & ~refused),
-                work.winners.ready.eq(1),
             ]
             m.d.sync += [
                 answer.status.eq(Mux(self._loading, Status.LOADING, Status.BAD_RANGE)),

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux
+from amaranth import Module, Mux, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -13,6 +13,23 @@ from artchip.hw.spec import CoreSpec
 
 def accumulator_delay(spec: CoreSpec) -> int:
     return 1 + tree_levels(2 * spec.part_features) + (spec.fold > 1)
+
+
+def sum_bits(spec: CoreSpec) -> int:
+    return (2 * spec.format.features << spec.format.weight_bits).bit_length()
+
+
+def accumulated(m: Module, spec: CoreSpec, terms: list[Value], enable: Value, first: Value) -> Any:
+    """The sum of a node's terms over its parts, one cycle sooner than `accumulator_delay`."""
+    total = reduced(m, terms, lambda left, right: left + right, "sum")
+    if spec.fold == 1:
+        return total
+    wait = tree_levels(len(terms))
+    enable, first = delayed(m, enable, wait, "enable"), delayed(m, first, wait, "first")
+    running = register(sum_bits(spec), "running")
+    with m.If(enable):
+        m.d.sync += running.eq(Mux(first, 0, running) + total)
+    return running
 
 
 class MinAccumulator(wiring.Component):
@@ -33,7 +50,7 @@ class MinAccumulator(wiring.Component):
                 "weights": In(spec.part_bits),
                 "enable": In(1),
                 "first": In(1),
-                "distance": Out((2 * spec.format.features << spec.format.weight_bits).bit_length()),
+                "distance": Out(sum_bits(spec)),
             }
         )
 
@@ -44,15 +61,6 @@ class MinAccumulator(wiring.Component):
         for a, w in zip(fields(self.inputs, width), fields(self.weights, width), strict=True):
             excess = named(m, w - a, "excess")
             gaps.append(delayed(m, Mux(excess[-1], 0, excess[:width]), name="gap"))
-        total = reduced(m, gaps, lambda left, right: left + right, "sum")
-
-        if self._spec.fold > 1:
-            wait = accumulator_delay(self._spec) - 1
-            enable = delayed(m, self.enable, wait, "enable")
-            first = delayed(m, self.first, wait, "first")
-            running = register(self.distance.shape(), "running")
-            with m.If(enable):
-                m.d.sync += running.eq(Mux(first, 0, running) + total)
-            total = running
-        m.d.comb += self.distance.eq(total)
+        enable, first = (delayed(m, flag, name="flag") for flag in (self.enable, self.first))
+        m.d.comb += self.distance.eq(accumulated(m, self._spec, gaps, enable, first))
         return m
