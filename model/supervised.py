@@ -60,5 +60,5 @@ class SupervisedART(LabelledEstimator):
         from artchip.model.budget import fit_budget
 
         wide = samples.astype(np.int64 if self._network.rule.exact else np.float64)
-        weights, codes, self.vigilance_ = fit_budget(self, wide, targets)
+        weights, codes, self.vigilance_ = fit_budget(self, wide, targets, progress)
         self._install(weights, codes)
