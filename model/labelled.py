@@ -51,6 +51,10 @@ class LabelledEstimator(ClassifierMixin, BoxEstimator):
             self._list_classes(listed)
         return self
 
+    def encode_labels(self, y: Any, rows: int) -> np.ndarray:
+        """The class codes that the chip receives for `rows` labels. New classes are entered."""
+        return self._targets(self._check_y(y, rows), whole=False)
+
     def predict_proba(self, X: Any) -> np.ndarray:
         """A confidence for each of `classes_`, from how well its best node ranks.
 

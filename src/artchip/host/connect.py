@@ -1,29 +1,72 @@
 """Opening a chip."""
 
+import warnings
+from contextlib import ExitStack, closing
+from typing import Any
+
+import numpy as np
+
 from artchip.errors import InputError
 from artchip.host.chip import Chip
-from artchip.hw.sizing import SPARE_CLASSES, size_core
+from artchip.host.field import rescue
+from artchip.host.port import open_port
+from artchip.host.serial_link import DEFAULT_TIMEOUT, SerialLink
+from artchip.hw.link_protocol import DEFAULT_BAUD
+from artchip.hw.sizing import SPARE_CLASSES, class_memory, size_core
 from artchip.model.base import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore
 
 
 def connect(
-    device: str,
+    device: Any,
     model: BoxEstimator,
     *,
+    load: bool = True,
     lanes: int | None = None,
     fold: int | None = None,
     spare_nodes: int | None = None,
     spare_classes: int = SPARE_CLASSES,
     prune: bool = False,
+    baud: int = DEFAULT_BAUD,
+    timeout: float = DEFAULT_TIMEOUT,
     progress: Progress = silent,
 ) -> Chip:
-    """A chip loaded with `model`. "sim" generates a core for it and simulates the Verilog."""
-    if device != "sim":
-        raise InputError(f'there is no device {device!r}; use "sim"')
-    spec = size_core(model, lanes, fold, spare_nodes, spare_classes, prune=prune)
-    # Built empty, so that models of one size share a compiled simulator.
-    chip = Chip(SimulatedCore(spec, progress=progress), model, progress)
-    chip.load(model)
+    """A chip loaded with `model`, or without `load` a chip left holding what it has.
+
+    `device` is a serial port, or "sim" to generate a core and simulate its Verilog. `lanes` to
+    `prune` size that core; a board reports its own sizes. docs/teaching.md has the rest.
+    """
+    class_memory(model)  # refuses a model that no core can hold, before anything is opened
+    if not (baud > 0 and timeout > 0):
+        raise InputError(f"baud and timeout must be above zero, not {baud!r} and {timeout!r}")
+    with ExitStack() as on_failure:
+        core: SimulatedCore | SerialLink
+        if device == "sim":
+            spec = size_core(model, lanes, fold, spare_nodes, spare_classes, prune=prune)
+            # Built empty, so that models of one size share a compiled simulator.
+            core = on_failure.enter_context(closing(SimulatedCore(spec, progress=progress)))
+        else:
+            port = on_failure.enter_context(closing(open_port(device, baud, timeout)))
+            core = SerialLink(port, timeout)
+        chip = Chip(core, model, progress)
+        if load and isinstance(core, SerialLink) and core.taught:
+            _keep_what_was_learned(chip, model)
+        if load:
+            chip.load(model)
+        else:
+            chip.attach(model)
+        on_failure.pop_all()
     return chip
+
+
+def _keep_what_was_learned(chip: Chip, model: BoxEstimator) -> None:
+    """Loading is about to wipe nodes that may exist nowhere else."""
+    found = chip.attach(model)
+    same = np.array_equal(found.weights_, model.weights_)
+    if found.n_nodes_ and not (same and np.array_equal(found.node_codes_, model.node_codes_)):
+        warnings.warn(
+            "the chip had learned what this model does not hold, so before loading, its "
+            f"{found.n_nodes_:,} nodes were saved to {rescue(found)}",
+            stacklevel=3,
+        )

@@ -1,0 +1,45 @@
+"""Opening a serial port."""
+
+import errno
+import os
+from contextlib import suppress
+from typing import Any
+
+import serial
+
+from artchip.errors import InputError
+
+_POLL_SECONDS = 0.02
+_CURES = {
+    errno.ENOENT: 'give "sim", or a port that `python -m serial.tools.list_ports` lists',
+    errno.EACCES: "get access to it; on Linux, join the dialout group",
+    errno.EAGAIN: "close the other program that has it open",
+    errno.EBUSY: "close the other program that has it open",
+}
+
+
+def open_port(device: Any, baud: int, timeout: float) -> Any:
+    """A port for this process alone, from a device's name. A pyserial object is used as it is."""
+    port = _open(os.fspath(device), baud) if isinstance(device, str | os.PathLike) else device
+    if not hasattr(port, "in_waiting"):
+        raise InputError(f'a device is "sim", the name of a port or an open port, not {device!r}')
+    port.timeout, port.write_timeout = _POLL_SECONDS, timeout
+    return port
+
+
+def _open(name: str, baud: int) -> Any:
+    if "://" in name:
+        raise InputError(
+            f"{name} is a URL, and a device name never opens a network connection; "
+            "in Python, give connect the result of serial.serial_for_url"
+        )
+    try:
+        port = serial.Serial(name, baud, exclusive=True)
+    except (OSError, ValueError) as error:
+        cure = _CURES.get(getattr(error, "errno", 0), "check that it is a serial port")
+        reason = getattr(error, "strerror", None) or error
+        raise InputError(f"cannot open {name!r} at {baud} baud ({reason}); {cure}") from None
+    # An FTDI bridge otherwise holds a short reply for 16 ms. Few other ports have the setting.
+    with suppress(AttributeError, NotImplementedError, ValueError):
+        port.set_low_latency_mode(True)
+    return port
