@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from artchip import load
+from artchip.boards.plan import plan
 from artchip.host.chip import Chip
 
 
@@ -32,6 +33,15 @@ def test_verify_fails_on_a_difference_and_shows_it(artchip, trained, monkeypatch
     monkeypatch.setattr(Chip, "classify", faulty)
     run = artchip("verify m.json trees.csv --lanes 2", status=1)
     assert "2 results differ" in run.out and "entry 7" in run.out
+
+
+def test_verify_simulates_a_boards_core(artchip, trained):
+    result = artchip("verify m.json trees.csv --board icebreaker --json").json
+    assert (result["mismatches"], result["lanes"]) == (
+        0,
+        plan(load("m.json"), "icebreaker").spec.lanes,
+    )
+    assert "needs --board" in artchip("verify m.json trees.csv --fastest", status=2).err
 
 
 def test_the_chip_classifies_as_the_model_does(artchip, trained):

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from artchip import SupervisedART, load
+from artchip.boards.plan import plan
 from artchip.data import bundled
 from tests.data import rasters
 
@@ -64,6 +65,18 @@ def test_budget(artchip):
     assert result["nodes"] <= 24 and result["accuracy"] > 0.8
 
 
+def test_a_budgeted_report(artchip, trees):
+    artchip("train trees.csv --budget 6 -o m.json --report r.html")
+    assert "over 3 training orders" in Page("r.html").text
+
+
+def test_a_board_sets_the_budget(artchip):
+    run = artchip("train", bundled.STATLOG_TEST, "--board icebreaker -o m.json")
+    model = load("m.json")
+    assert f"holds {model.budget} nodes" in run.err and model.n_nodes_ <= model.budget
+    assert not plan(model, "icebreaker").notes
+
+
 def test_voters_train_classify_and_learn(artchip, trees):
     artchip("train trees.csv --voters 3 -o m.json --report r.html")
     assert len(load("m.json").estimators_) == 3
@@ -116,6 +129,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(artchip, scene):
     assert len(page.links) == 2 and all(link.startswith("data:image/png") for link in page.links)
     for text in *HOSTILE, "<b>red</b>", "regions held out", "Decision tree", "8 bits":
         assert text in page.text
+    assert re.search(r"icebreaker\s+yes", page.text)
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
+from artchip.cli.build import build
 from artchip.cli.classify import OptionalLevel, classify
 from artchip.cli.command import command
 from artchip.cli.compare import compare
@@ -37,6 +38,7 @@ app.command()(command(compare))
 app.command()(command(sweep))
 app.command()(command(generate))
 app.command()(command(verify))
+app.command()(command(build))
 
 
 def main(args: Sequence[str] | None = None) -> None:

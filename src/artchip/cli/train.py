@@ -11,6 +11,7 @@ from artchip.cli.options import Jobs, OutputModel, protect
 from artchip.errors import InputError
 
 if TYPE_CHECKING:
+    from artchip.data.samples import Samples
     from artchip.report.training import Training
 
 
@@ -22,6 +23,9 @@ def train(
     network: Network,
     report: Annotated[
         Path | None, typer.Option(metavar="HTML", help="Also write a report.", dir_okay=False)
+    ] = None,
+    board: Annotated[
+        str | None, option("NAME", "Take the budget from what this board holds after spare nodes.")
     ] = None,
     voters: Annotated[
         int, option("K", "Train K networks in different orders, which vote.", min=1, max=1000)
@@ -45,6 +49,8 @@ def train(
         estimator = _clusterer(estimator)
     samples = data.read(labelled=not cluster)
     test = data.read_test(samples.schema, samples.classes)
+    if board:
+        _fit_board(estimator, board, samples)
     if voters > 1:
         from artchip import VotingART
 
@@ -71,6 +77,17 @@ def _clusterer(supervised: Any) -> Any:
     for name in given.keys() - estimator.get_params().keys():
         raise InputError(f"--{name.replace('_', '-')} does not apply to --cluster")
     return estimator.set_params(**given | {"vigilance": supervised.vigilance})
+
+
+def _fit_board(estimator: Any, board: str, samples: "Samples") -> None:
+    from artchip.boards.plan import node_budget
+
+    most = node_budget(estimator, board, samples.X.shape[1], len(samples.classes))
+    say(f"The {board} holds {most:,} nodes, besides spare ones.")
+    if samples.y is None:
+        estimator.set_params(capacity=most)
+    else:
+        estimator.set_params(budget=min(most, estimator.budget or most))
 
 
 def _advise(trained: "Training") -> None:

@@ -1,12 +1,13 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from artchip.cli.command import Result, columns, wrote
-from artchip.cli.console import progress_bars
+from artchip.cli.console import progress_bars, say
 from artchip.cli.inputs import Labelled, open_model
 from artchip.cli.options import Lanes, ModelFile, SpareClasses, SpareNodes, protect
+from artchip.errors import InputError
 
 if TYPE_CHECKING:
     from artchip.sim.verify import Verification
@@ -16,6 +17,12 @@ def verify(
     model: ModelFile,
     data: Labelled,
     lanes: Lanes = None,
+    board: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Simulate the core that `build` would make.")
+    ] = None,
+    fastest: Annotated[
+        bool, typer.Option("--fastest", help="With --board: that of `build --fastest`.")
+    ] = False,
     spare_nodes: SpareNodes = None,
     spare_classes: SpareClasses = 4,
     waveform: Annotated[
@@ -32,9 +39,18 @@ def verify(
     from artchip.hw.sizing import size_core
     from artchip.sim.verify import verify
 
+    if fastest and not board:
+        raise InputError("--fastest needs --board")
     protect([model, *data.files], waveform)
     network, schema = open_model(model)
-    spec = size_core(network, lanes, spare_nodes=spare_nodes, spare_classes=spare_classes)
+    spares: dict[str, Any] = {"spare_nodes": spare_nodes, "spare_classes": spare_classes}
+    if board:
+        from artchip.boards.plan import plan
+
+        planned = plan(network, board, lanes, fastest, **spares)
+        for note in planned.notes:
+            say(note)
+    spec = planned.spec if board else size_core(network, lanes, **spares)
     samples = data.read_for(network, schema)
     with progress_bars() as progress:
         found = verify(network, spec, samples.X, samples.y, waveform=waveform, progress=progress)

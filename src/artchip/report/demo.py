@@ -44,8 +44,7 @@ def run_demo(folder: Path, lanes: int | None, progress: Progress) -> Demo:
 
     samples.schema.store(model)
     model.save(files["model"])
-    progress("Writing the Verilog", 0, None)
-    write_folder(model, spec, files["core"])
+    write_folder(model, spec, files["core"], progress=progress)
     classifier = Classifier(model, samples.schema)
     shown = preview(samples, classifier).pictures
     places = np.searchsorted(model.classes_, answers).reshape(labels.shape)

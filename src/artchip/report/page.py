@@ -11,7 +11,10 @@ from matplotlib.figure import Figure
 from sklearn.base import clone
 from sklearn.tree import DecisionTreeClassifier
 
+from artchip.boards.board import board_names
+from artchip.boards.plan import Plan, plan
 from artchip.data.classmap import colours
+from artchip.errors import InputError
 from artchip.files import write_text
 from artchip.report import figures
 from artchip.report.answers import Classifier, count_nodes, is_clusterer, members
@@ -41,7 +44,7 @@ def write_report(
         "voters": len(members(model)),
         "nodes": count_nodes(model),
         "chip": chip,
-        "boards": None,
+        "boards": _boards(members(model)[0]),
     }
     if samples.scene:
         page["preview"] = shown = preview(samples, classifier)
@@ -62,6 +65,17 @@ def write_report(
 
 def _inline(figure: Figure, dpi: int) -> str:
     return "data:image/png;base64," + base64.b64encode(figures.render(figure, dpi=dpi)).decode()
+
+
+def _boards(model: Any) -> dict[str, Plan | str]:
+    """Each board's core, or why there is none."""
+    boards: dict[str, Plan | str] = {}
+    for name in board_names():
+        try:
+            boards[name] = plan(model, name)
+        except InputError as error:
+            boards[name] = str(error)
+    return boards
 
 
 def _classes(training: Training, trial: Trial, classifier: Classifier) -> list[dict[str, Any]]:
@@ -121,8 +135,11 @@ def _formats(training: Training, trial: Trial, workers: Workers) -> dict[str, An
     own = network.format_
     if estimator.budget is None:
         estimator = clone(estimator).set_params(vigilance=network.vigilance_)
-    split = trial.split.thinned(STUDY_ROWS)
-    comparison = compare(estimator, split, [*BITS, own.bits], [own.frac_bits], workers=workers)
+        rows, bits, orders = STUDY_ROWS, [*BITS, own.bits], 5
+    else:  # a fit to a budget takes far longer
+        rows, bits, orders = STUDY_ROWS // 4, [4, 6, own.bits], 3
+    split = trial.split.thinned(rows)
+    comparison = compare(estimator, split, bits, [own.frac_bits], orders, workers)
     return {
         "comparison": comparison,
         "compared_rows": len(split.y_train),
