@@ -1,10 +1,13 @@
 """What a core must answer to any commands, worked out on the model's own network."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
+from copy import copy
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 
+from artchip.errors import CheckError
 from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image, pack, unpack
 from artchip.hw.messages import Commands, Results
@@ -35,6 +38,16 @@ class Reference:
 
     def close(self) -> None:
         """There is nothing to release."""
+
+    def copy(self) -> Self:
+        twin = copy(self)
+        twin._written, twin._network = dict(self._nodes), None
+        return twin
+
+    def state(self) -> Hashable:
+        """Equal for references that will answer alike."""
+        nodes = frozenset((at, label, *w.tolist()) for at, (w, label) in self._nodes.items())
+        return self.vigilance, self.level, self.loading, nodes
 
     def run(self, commands: Commands, progress: Progress = silent) -> Results:
         results = Results.blank(self.spec, commands)
@@ -162,4 +175,17 @@ def differing(commands: Commands, expected: Results, actual: Results) -> np.ndar
         if name != "data":
             wrong |= column != getattr(actual, name)
     read = (commands.op == Op.READ) & (expected.status == Status.OK)
-    return np.flatnonzero(wrong | (read & (expected.data != actual.data).any(axis=1)))
+    if read.any():
+        wrong |= read & (expected.data != actual.data).any(axis=1)
+    return np.flatnonzero(wrong)
+
+
+def check_equal(commands: Commands, expected: Results, actual: Results) -> None:
+    """Raise a CheckError that shows the first difference."""
+    for at in differing(commands, expected, actual):
+        sides = {"command": commands, "model": expected, "chip": actual}
+        lines = [
+            f"  {side:7}  " + ", ".join(f"{k}={x[at].tolist()}" for k, x in batch.columns().items())
+            for side, batch in sides.items()
+        ]
+        raise CheckError("\n".join([f"result {at} of {len(commands)} differs:", *lines]))

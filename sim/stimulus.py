@@ -1,12 +1,45 @@
 """Seeded random commands that reach a core's corners: ties, conflicts, a full memory, errors."""
 
+from random import Random
+
 import numpy as np
 
 from artchip.hw import messages
 from artchip.hw.commands import Op
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
-from artchip.hw.spec import CoreSpec
+from artchip.hw.spec import ClassMemory, CoreSpec
+from artchip.model.format import Format
+from artchip.model.rules import CHOICES, COMMITS, DYNAMICS, Rules
+
+
+def random_spec(seed: int, prune: bool = False) -> CoreSpec:
+    """A small core of any kind. Successive seeds take the dynamics in turn."""
+    pick = Random(2 * seed + prune).choice
+    features, bits = pick([1, 2, 3, 5, 7]), pick([1, 2, 3, 5, 8, 12, 16])
+    fmt = Format(features, bits, pick([0, 0, 2, 8]), pick([0.001, 0.1, 1]), pick([1, 1, 0.5, 0.15]))
+    dynamics = DYNAMICS[seed % (3 if prune else len(DYNAMICS))]
+    memories: list[ClassMemory] = ["tags"] if prune else ["tags", "stacks"]
+    if dynamics == "fixed":
+        memories.append("none")
+    elif dynamics == "flying" and not prune:
+        memories.append("map")
+    memory, commit = pick(memories), "fast" if prune else pick(COMMITS)
+    classes = 1 if memory == "none" else pick([1, 2, 3, 4, 5])
+    stacks = tuple(pick(range(1, 9)) for _ in range(classes))
+    return CoreSpec(
+        fmt,
+        Rules(dynamics, "stacks" if memory == "stacks" else "tags", commit, pick(CHOICES)),
+        memory,
+        depths=stacks if memory == "stacks" else (pick([2, 7, 16, 21, 33]),),
+        classes=classes,
+        lanes=pick([1, 2, 3, 4, 5, 6]),
+        fold=1 if prune else pick(range(1, features + 1)),
+        prune=prune,
+        crossed_boxes=not prune and (commit == "slow" or pick([True, False])),
+        ram_registers=pick([True, False]),
+        queue=pick([None, None, 1, 2]),
+    )
 
 
 class Stimulus:
@@ -26,7 +59,7 @@ class Stimulus:
 
     def labels(self, count: int) -> np.ndarray:
         """Mostly classes that the core has, and now and then any code that the port can carry."""
-        wild = self._rng.random(count) < 0.03
+        wild = self._rng.random(count) < 0.06
         return self._rng.integers(np.where(wild, 1 << self._spec.label_bits, self._spec.classes))
 
     def weights(self, count: int, legal: bool = True) -> np.ndarray:
@@ -61,7 +94,7 @@ class Stimulus:
             self._write: 6,
             self._set: 6,
             self._other: 4,
-            self._clear: 1,
+            self._clear: 2,
             self._load: 1,
         }
         odds = np.array(list(kinds.values())) / sum(kinds.values())
@@ -71,16 +104,25 @@ class Stimulus:
             count -= len(runs[-1])
         return Commands.join(runs)
 
+    def rewrite(self) -> Commands:
+        """A write that is seldom refused."""
+        return messages.write(self._spec, self.weights(1), self.labels(1), 0)
+
     def _run_length(self) -> int:
         return int(self._rng.integers(1, 13))
 
     def _numbers(self, count: int) -> np.ndarray:
-        """Small numbers more often than large ones, since the memory may be nearly empty."""
-        return self._rng.integers(1 << self._rng.integers(self._spec.count_bits + 1, size=count))
+        """Mostly small, since the memory may be nearly empty, or else just past its end."""
+        spec, rng = self._spec, self._rng
+        numbers = rng.integers(1 << rng.integers(spec.count_bits + 1, size=count))
+        return np.where(rng.random(count) < 0.2, rng.choice(spec.depths, count), numbers)
 
     def _learn(self) -> Commands:
+        """Now and then a sample or a label repeats the last, which is hardest on the pipeline."""
         count = self._run_length()
-        return messages.learn(self._spec, self.samples(count), self.labels(count))
+        fresh = np.arange(count) * (self._rng.random((2, count)) < 0.8)
+        samples, labels = np.maximum.accumulate(fresh, axis=1)
+        return messages.learn(self._spec, self.samples(count)[samples], self.labels(count)[labels])
 
     def _classify(self) -> Commands:
         return messages.classify(self._spec, self.samples(self._run_length()))
@@ -95,8 +137,9 @@ class Stimulus:
 
     def _set(self) -> Commands:
         op = Op(self._rng.choice([Op.SET_VIGILANCE, Op.SET_LEVEL]))
-        wild = int(self._rng.integers(1 << self._spec.overlap_bits))
-        threshold = wild if self._rng.random() < 0.3 else self.threshold()
+        codes = 1 << self._spec.overlap_bits
+        wild = int(self._rng.choice([self._rng.integers(codes), self._spec.format.input_norm + 1]))
+        threshold = wild % codes if self._rng.random() < 0.3 else self.threshold()
         return messages.set_threshold(self._spec, op, threshold)
 
     def _other(self) -> Commands:

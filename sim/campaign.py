@@ -1,0 +1,121 @@
+"""Random commands under gaps, stalls and resets, with every result checked against the model."""
+
+from collections import Counter
+from dataclasses import replace
+
+import numpy as np
+
+from artchip.errors import CheckError
+from artchip.hw import messages, timing
+from artchip.hw.commands import Op, Status
+from artchip.hw.image import Image
+from artchip.hw.messages import Commands, Results
+from artchip.hw.spec import ceil_div
+from artchip.sim.coverage import possible_answers, tie_counts, traffic_counts
+from artchip.sim.device import SimulatedCore
+from artchip.sim.scoreboard import Scoreboard, inventory
+from artchip.sim.simulator import CALM, Upsets
+from artchip.sim.stimulus import Stimulus
+
+_MOST_STATES = 3  # each reset multiplies the states to follow, until the core is read
+_PATTERN = 601  # cycles before a pattern of pauses repeats; prime, so that it drifts
+
+
+class Campaign:
+    """Drives a core that has just powered up with `image`. Any difference is a CheckError.
+
+    `counts` holds the coverage seen at the ports, with a zero for each corner not reached.
+    """
+
+    def __init__(self, core: SimulatedCore, image: Image, seed: int = 0) -> None:
+        self._core, self._spec = core, core.spec
+        self._stimulus, self._rng = Stimulus(core.spec, seed), np.random.default_rng([seed, 1])
+        self._scoreboard, self._inventory = Scoreboard(image), inventory(core.spec.depths)
+        self._coming = self._stimulus.commands(0)
+        self.counts = Counter(dict.fromkeys(possible_answers(core.spec), 0))
+        self.commands = self.resets = 0
+
+    def run(self, rounds: int, resets: int = 10) -> None:
+        """Each round streams commands, times some alone, has `resets` resets, and takes stock."""
+        self._take_stock()
+        for _ in range(rounds):
+            self._send(self._take(100), Upsets(self._pauses(), self._pauses()))
+            self._time_alone(self._take(10))
+            for _ in range(resets):
+                self._interrupt()
+                if len(self._scoreboard.references) > _MOST_STATES:
+                    self._send(self._inventory)
+            self._take_stock()
+
+    def _take(self, number: int) -> Commands:
+        if len(self._coming) < number:
+            self._coming = Commands.join([self._coming, self._stimulus.commands(4 * number)])
+        taken, self._coming = self._coming[:number], self._coming[number:]
+        return taken
+
+    def _send(self, commands: Commands, upsets: Upsets = CALM, alone: bool = False) -> Results:
+        core = self._core
+        results = core.run(commands, alone=alone, upsets=upsets)
+        if len(results) > len(core.sent) or (core.received <= core.sent[: len(results)]).any():
+            raise CheckError("a result came before its command")
+        self._scoreboard.check(commands[: len(core.sent)], results)
+        if len(core.sent) < len(commands):
+            self._coming = Commands.join([commands[len(core.sent) :], self._coming])
+        if not alone:
+            self.counts.update(traffic_counts(self._spec, commands[: len(results)], results))
+        self.commands += len(results)
+        return results
+
+    def _pauses(self) -> list[bool]:
+        """None, scattered ones, or one long enough to fill or drain every queue."""
+        kind = self._rng.integers(4)
+        if kind == 0:
+            return []
+        if kind == 1:
+            return (np.arange(_PATTERN) < _PATTERN // 2).tolist()
+        return [False, *(self._rng.random(_PATTERN - 1) < self._rng.uniform(0.1, 0.9)).tolist()]
+
+    def _interrupt(self) -> None:
+        """A reset at a random moment, and sometimes a second on its heels."""
+        rng, spec = self._rng, self._spec
+        stalls = [True] * int(rng.choice([0, 0, 3, 20])) + [False]
+        span = 4 * timing.scan_cycles(spec, spec.rows)
+        if rng.random() < 0.5:
+            # Scans take most of the time, so aim some resets at the short states between them.
+            self._coming = Commands.join([self._stimulus.rewrite(), self._coming])
+            span = timing.access_cycles(replace(spec, prune=False))
+        for moment in (rng.integers(span), *rng.integers(3, size=int(rng.random() < 0.3))):
+            commands = self._take(12)
+            if len(self._send(commands, Upsets([], stalls, int(moment)))) == len(commands):
+                continue
+            self.resets += 1
+            if spec.prune and any(reference.loading for reference in self._scoreboard.references):
+                # A load that may have lost a node must not be sealed.
+                self._coming = Commands.join([Commands.of([Op.CLASSIFY, Op.CLEAR]), self._coming])
+
+    def _time_alone(self, commands: Commands) -> None:
+        spec, core = self._spec, self._core
+        self._send(commands, alone=True)
+        bounds = np.full(len(commands), timing.access_cycles(spec))
+        bounds[commands.op == Op.CLASSIFY] = timing.classify_latency(spec, spec.rows)
+        if spec.learning:
+            longest = timing.learn_cycles(spec, spec.rows, timing.most_scans(spec))
+            bounds[commands.op == Op.LEARN] = longest
+        for at in np.flatnonzero(core.received - core.sent > bounds):
+            taken = core.received[at] - core.sent[at]
+            raise CheckError(f"opcode {commands.op[at]} took {taken} cycles, not {bounds[at]}")
+
+    def _take_stock(self) -> None:
+        """Read every node, then classify a few samples at the promised speed."""
+        spec, core = self._spec, self._core
+        found = self._send(self._inventory)
+        nodes = found[(self._inventory.op == Op.READ) & (found.status == Status.OK)]
+        codes = self._stimulus.samples(9)  # one-row scans go in pairs, so the gaps are even
+        self._send(messages.classify(spec, codes))
+        self.counts.update(tie_counts(spec, nodes.weights(spec), codes))
+        if len(nodes) and not spec.prune:
+            rows = sum(ceil_div(held, spec.lanes) for held in found.node[: len(spec.depths)])
+            promised = timing.classify_latency(spec, rows), timing.classify_cycles(spec, rows)
+            latency, pace = core.received[0] - core.sent[0], np.diff(core.received).mean()
+            if latency != promised[0] or (spec.queue is None and pace > promised[1]):
+                raise CheckError(f"{rows} rows took {latency} and {pace} cycles, not {promised}")
