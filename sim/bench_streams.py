@@ -20,7 +20,11 @@ class ClockedBench:
     def __init__(self, dut: Any, period_ns: float = 10, clock: str = "clk", reset: str = "rst"):
         self.dut, self.clock, self._reset = dut, dut[clock], dut[reset]
         self._reset.value = 0
-        Clock(self.clock, period_ns, "ns", impl="gpi").start(start_high=False)
+        self._driver = Clock(self.clock, period_ns, "ns", impl="gpi")
+        self._driver.start(start_high=False)
+
+    def stop(self) -> None:
+        self._driver.stop()
 
     async def cycles(self, count: int) -> None:
         await ClockCycles(self.clock, count)
@@ -53,7 +57,7 @@ class StreamBench(ClockedBench):
         """The results of `commands`, or with `cycles` those that come in that time.
 
         `gaps` and `stalls` are the chances, each cycle, that the source and the sink hold back.
-        During a gap the payload is noise.
+        During a gap the payload is noise, or unknown.
         """
         dut, edge, chance = self.dut, RisingEdge(self.clock), self._random.random
         data, *columns = commands.columns().values()
@@ -67,7 +71,8 @@ class StreamBench(ClockedBench):
             if not offered:
                 offered = len(self.sent) < len(entries) and chance() >= gaps
                 self._offer(entries[len(self.sent)] if offered else None)
-            dut.res_ready.value = ready = chance() >= stalls
+            if stalls or not cycle:
+                dut.res_ready.value = ready = chance() >= stalls
             await edge
             shown = [port.value for port in self._outputs] if dut.res_valid.value else None
             assert stalled in (None, shown), f"a waiting result changed at cycle {cycle}"
@@ -88,9 +93,12 @@ class StreamBench(ClockedBench):
 
     def _offer(self, entry: tuple[int, ...] | None) -> None:
         self.dut.cmd_valid.value = entry is not None
-        values = entry or [self._random.getrandbits(len(port)) for port in self._inputs]
+        values = entry or [self._noise(len(port)) for port in self._inputs]
         for port, value in zip(self._inputs, values, strict=True):
             port.value = value
+
+    def _noise(self, bits: int) -> int | str:
+        return self._random.getrandbits(bits) if self._random.random() < 0.5 else "X" * bits
 
     def _results(self, commands: Commands, answers: list[list[Any]]) -> Results:
         """An unknown bit is an error, except in `data` where no node was read."""
