@@ -3,12 +3,14 @@
 import runpy
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from artchip.boards.family import Family, Pll, Resources
 from artchip.errors import InputError
+from artchip.hw.uart import bit_cycles
 
 _PREFIX = "board_"
 
@@ -24,9 +26,33 @@ class Board:
     clock_mhz: float  # what a simple core is expected to meet
     programmer: tuple[str, ...]  # the command that takes the bitstream's path
 
-    def pll(self, at_most_mhz: float) -> Pll:
-        hertz = self.platform().default_clk_frequency
-        return self.family.pll(Fraction(round(hertz), 10**6), at_most_mhz)
+    @cached_property
+    def _plls(self) -> list[Pll]:
+        input_mhz = Fraction(round(self.platform().default_clk_frequency), 10**6)
+        return sorted(self.family.plls(input_mhz), key=lambda pll: -pll.mhz)
+
+    @property
+    def slowest_mhz(self) -> float:
+        return float(self._plls[-1].mhz)
+
+    def pll(self, at_most_mhz: float, baud: int | None = None) -> Pll:
+        """The fastest clock up to `at_most_mhz` from which a UART can make `baud`."""
+        lowest, highest = self.slowest_mhz, float(self._plls[0].mhz)
+        if not lowest <= at_most_mhz <= highest:
+            raise InputError(
+                f"the {self.name}'s PLL gives {lowest:g} to {highest:g} MHz, not {at_most_mhz:g}; "
+                "choose a clock in that range"
+            )
+        refusals = []
+        for pll in (pll for pll in self._plls if float(pll.mhz) <= at_most_mhz):
+            try:
+                if baud is not None:
+                    bit_cycles(float(pll.mhz) * 1e6, baud)
+            except InputError as refusal:
+                refusals.append(refusal)
+            else:
+                return pll
+        raise refusals[0]
 
 
 def board_names() -> list[str]:

@@ -8,6 +8,7 @@ from functools import cache
 
 from artchip.boards.family import Family, Resources
 from artchip.hw import layouts
+from artchip.hw.link_protocol import WINDOW, slot_bytes
 from artchip.hw.pipeline import tree_levels
 from artchip.hw.row_filter import filter_lanes
 from artchip.hw.spec import CoreSpec, ceil_div
@@ -26,6 +27,7 @@ def memories(spec: CoreSpec) -> list[tuple[int, int, int]]:
     found = [
         (spec.lanes, spec.rows * spec.fold, spec.part_bits),
         (spec.lanes, spec.rows, layouts.header(spec).size),
+        (2, WINDOW * slot_bytes(spec), 8),
     ]
     if spec.prune:
         directory = spec.row_bits + tree_levels(spec.lanes)
@@ -58,12 +60,15 @@ def logic_terms(spec: CoreSpec, family: Family) -> dict[str, int]:
     """How many bits each part of the design is built from."""
     fmt = spec.format
     summed = 2 * spec.part_features * (fmt.weight_bits + 1) + spec.norm_bits * (spec.fold > 1)
-    candidate = spec.overlap_bits + layouts.key_bits(spec) + spec.number_bits + spec.label_bits
+    candidate = spec.overlap_bits + layouts.key_bits(spec) + spec.label_bits
+    # Low in the tree, most of a node's number is the same in every lane.
+    candidate += spec.number_bits * spec.prune + tree_levels(spec.lanes)
     slow = spec.learning and fmt.beta_q < 1 << BETA_BITS
     return {
         "control": 1,
         "lanes": summed * (spec.lanes + filter_lanes(spec) * spec.prune),
-        "ranking": candidate * (spec.lanes * (1 + spec.pivots) + 2 * spec.pivots),
+        "ranking": candidate * spec.lanes,
+        "pivots": candidate * (spec.lanes + 2) * spec.pivots,
         "node": spec.node_bits,
         "folded node": spec.node_bits * (spec.fold > 1),
         "update": spec.part_bits * spec.learning,

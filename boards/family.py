@@ -4,11 +4,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import product
 from typing import Any, ClassVar
 
 from amaranth import Module
-
-from artchip.errors import InputError
 
 RESOURCE_NAMES = {"luts": "LUTs", "brams": "block RAMs", "dsps": "multipliers"}
 
@@ -56,7 +55,9 @@ class Family(ABC):
     ram_shapes: ClassVar[tuple[RamShape, ...]]
     ram_cost: ClassVar[int]  # Yosys' price for a block RAM, against ½ for a multiplexer input
     dsp_bits: ClassVar[int]
+    least_product: ClassVar[int] = 0  # in bits, for a multiplier cell to be used
     most_full: ClassVar[float]  # the share of the logic that can be used and still placed
+    trusted: ClassVar[float] = 1  # the share of the reported fmax that a chosen clock may use
     lut_costs: ClassVar[Mapping[str, float]]  # of `artchip.boards.estimate.logic_terms`
 
     @abstractmethod
@@ -84,20 +85,12 @@ class Family(ABC):
         """Drive `clock` and `locked` from the oscillator at the I/O port `pin`."""
 
     def multipliers(self, a_bits: int, b_bits: int) -> int:
-        """Yosys cuts wide operands into slices, and leaves a slice of one bit to the LUTs."""
-        a, b = ((bits + self.dsp_bits - 2) // self.dsp_bits for bits in (a_bits, b_bits))
-        return a * b
-
-    def pll(self, input_mhz: Fraction, at_most_mhz: float) -> Pll:
-        """The fastest clock that does not exceed `at_most_mhz`."""
-        settings = list(self.plls(input_mhz))
-        lowest, highest = (float(end(pll.mhz for pll in settings)) for end in (min, max))
-        if not lowest <= at_most_mhz <= highest:
-            raise InputError(
-                f"this board's PLL gives {lowest:g} to {highest:g} MHz, not {at_most_mhz:g}; "
-                "choose a clock in that range"
-            )
-        return max((p for p in settings if float(p.mhz) <= at_most_mhz), key=lambda p: p.mhz)
+        """Yosys cuts wide operands into slices, and leaves the smallest products to the LUTs."""
+        slices = (
+            [min(self.dsp_bits, bits - low) for low in range(0, bits, self.dsp_bits)]
+            for bits in (a_bits, b_bits)
+        )
+        return sum(min(a, b) > 1 and a + b >= self.least_product for a, b in product(*slices))
 
     @staticmethod
     def _parameters(pll: Pll) -> dict[str, Any]:

@@ -29,6 +29,8 @@ class Gowin(Family):
     ram_cost = 128
     dsp_bits = 18
     most_full = 0.8
+    # nextpnr leaves Gowin multipliers untimed, and reports higher clocks than the vendor's tool.
+    trusted = 0.8
     lut_costs: ClassVar = {"control": 1000, "lanes": 4.5, "ranking": 3, "node": 5, "update": 5}
 
     def part_options(self) -> list[str]:

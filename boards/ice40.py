@@ -28,8 +28,20 @@ class Ice40(Family):
     ram_shapes = tuple(RamShape(4096 // width, width, 1) for width in (2, 4, 8, 16))
     ram_cost = 64
     dsp_bits = 16
+    least_product = 11
     most_full = 0.95
-    lut_costs: ClassVar = {"control": 1000, "lanes": 3.5, "ranking": 2.5, "node": 5, "update": 5}
+    lut_costs: ClassVar = {
+        "control": 1310,
+        "lanes": 3.96,
+        "ranking": 6.2,
+        "pivots": 2.81,
+        "node": 6.28,
+        "folded node": 1.26,
+        "update": 5.08,
+        "slow update": 1.22,
+        "stacks": 4.03,
+        "banks": 1.92,
+    }
 
     def part_options(self) -> list[str]:
         return [f"--{self.device}", "--package", self.package]

@@ -14,6 +14,7 @@ from artchip.boards.estimate import estimate
 from artchip.boards.family import RESOURCE_NAMES, Resources
 from artchip.boards.shapes import Shapes, expected_clock, fits
 from artchip.errors import InputError
+from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import (
     SPARE_CLASSES,
     class_memory,
@@ -73,7 +74,7 @@ def plan(
         raise InputError(_refusal(shapes, least, model.n_nodes_, spare_nodes))
     if fastest and not spec.prune:
         notes.append(f"This core scans every row, because {shapes.why_unpruned(spec)}.")
-    clock = float(board.pll(expected_clock(spec, board)).mhz)
+    clock = float(board.pll(expected_clock(spec, board), DEFAULT_BAUD).mhz)
     return Plan(board, spec, estimate(spec, board.family), clock, tuple(notes))
 
 

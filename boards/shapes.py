@@ -5,7 +5,7 @@ from dataclasses import astuple, dataclass, replace
 
 from artchip.boards.board import Board
 from artchip.boards.estimate import estimate
-from artchip.boards.family import Resources
+from artchip.boards.family import Family, Resources
 from artchip.hw import layouts
 from artchip.hw.spec import CoreSpec, ceil_div
 from artchip.model.format import BETA_BITS
@@ -31,6 +31,11 @@ def _share(needs: Resources, has: Resources) -> float:
 
 def fits(spec: CoreSpec, board: Board) -> bool:
     return _share(estimate(spec, board.family), room(board)) <= 1
+
+
+def for_family(spec: CoreSpec, family: Family) -> CoreSpec:
+    """Without LUT RAM a queue is made of flip-flops, and such parts have few to spare."""
+    return spec if family.lut_ram else replace(spec, ram_registers=False, queue=2)
 
 
 def expected_clock(spec: CoreSpec, board: Board) -> float:
@@ -91,8 +96,7 @@ class Shapes:
 
     def _all(self, spec: CoreSpec) -> Iterator[CoreSpec]:
         features, roomy = spec.format.features, self.board.family.lut_ram
-        # Without LUT RAM, logic is scarce: queues are flip-flops, and the clock is slow anyway.
-        spec = replace(spec, ram_registers=roomy, queue=None if roomy else 2)
+        spec = for_family(spec, self.board.family)
         parts = range(1, min(features, _MOST_PART_FEATURES) + 1)
         folds = sorted({ceil_div(features, part) for part in parts}, reverse=True)
         for lanes in [self.lanes] if self.lanes else _MOST_LANES if self.fastest else _USUAL_LANES:

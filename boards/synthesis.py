@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
@@ -43,12 +44,16 @@ class Synthesised:
 
 @dataclass(frozen=True)
 class Routed(Synthesised):
-    """A design that misses its clock has no bitstream. `logs` holds each of `LOGS`."""
+    """A design that misses its clock has no bitstream. `logs` holds each of `LOGS`.
+
+    `seconds` is what the tools took when they ran, even if this result comes from the cache.
+    """
 
     clock_mhz: float
     fmax_mhz: float
     bitstream: bytes | None
     logs: dict[str, str]
+    seconds: float
 
 
 def synthesise(design: Design | wiring.Component, board: str | Board) -> Synthesised:
@@ -98,12 +103,14 @@ def place_and_route(
     options += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
     script = f"read_rtlil top.il; {_script(family, 'top')}"
     products = _run(family, sources, script, options, not harness, time_limit, progress)
+    fmax = _fmax(products["report.json"])
     return Routed(
         *_sizes(family, products),
         clock_mhz=mhz,
-        fmax_mhz=_fmax(products["report.json"]),
-        bitstream=products.get("bitstream") if _fmax(products["report.json"]) >= mhz else None,
+        fmax_mhz=fmax,
+        bitstream=products.get("bitstream") if fmax >= mhz else None,
         logs={name: products[name].decode(errors="replace") for name in LOGS},
+        seconds=float(products["seconds"]),
     )
 
 
@@ -132,6 +139,7 @@ def _run(
     } | ({"Packing the bitstream": (find_tool(packer), packing)} if pack else {})
 
     def make(folder: Path) -> None:
+        start = time.monotonic()
         for name, text in sources.items():
             (folder / name).write_text(text, encoding="utf-8")
         for task, (tool, arguments) in steps.items():
@@ -142,13 +150,14 @@ def _run(
                 _check_room(folder / LOGS[1])
                 raise
             progress(task, 1, 1)
-        with zipfile.ZipFile(folder / "products.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        with zipfile.ZipFile(folder / "results.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            archive.writestr("seconds", str(time.monotonic() - start))
             for name in (*LOGS, "cells.json", "report.json", "bitstream"):
                 if (folder / name).exists():
                     archive.write(folder / name, name)
 
     key = [*sources.values(), *(f"{tool.version} {words}" for tool, words in steps.values())]
-    with zipfile.ZipFile(tools.cached("products.zip", key, make)) as archive:
+    with zipfile.ZipFile(tools.cached("results.zip", key, make)) as archive:
         return {name: archive.read(name) for name in archive.namelist()}
 
 
@@ -170,4 +179,7 @@ def _sizes(family: Family, products: dict[str, bytes]) -> tuple[Resources, Count
 
 
 def _fmax(report: bytes) -> float:
-    return min(clock["achieved"] for clock in json.loads(report)["fmax"].values())
+    clocks = json.loads(report)["fmax"].values()
+    if not clocks:
+        raise ToolError("nextpnr found no path from a register to a register, and so no fmax")
+    return min(clock["achieved"] for clock in clocks)

@@ -1,0 +1,104 @@
+"""From a model and its plan to a bitstream that meets timing, and onto the board."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from artchip.boards.board import Board
+from artchip.boards.harness import Design
+from artchip.boards.plan import Plan
+from artchip.boards.rates import Rates, rates
+from artchip.boards.synthesis import LOGS, TIME_LIMIT, Routed, place_and_route
+from artchip.boards.toolchain import native_tool
+from artchip.errors import CheckError
+from artchip.files import replacing, write_text
+from artchip.hw.image import Image
+from artchip.hw.link_protocol import DEFAULT_BAUD
+from artchip.hw.serial_core import SerialCore
+from artchip.model.base import BoxEstimator
+from artchip.progress import Progress, silent
+
+MODULE = "artchip_serial"
+_ATTEMPTS = 4
+# The link's constants follow the clock, so each attempt is placed afresh and may come out slower.
+_RETRY_SHARE = 0.92
+
+
+@dataclass(frozen=True)
+class Built:
+    bitstream: Path
+    routed: Routed
+    rates: Rates
+    attempts: int
+    seconds: float  # that the tools took, in all attempts
+
+
+def outputs(board: Board, folder: Path) -> dict[str, Path]:
+    """The files that a build writes."""
+    suffixes = {"bitstream": board.family.bitstream_suffix, "verilog": ".v"}
+    suffixes |= {log: f".{log}" for log in LOGS}
+    return {kind: folder / f"{board.name}{suffix}" for kind, suffix in suffixes.items()}
+
+
+def build(
+    model: BoxEstimator,
+    plan: Plan,
+    folder: Path,
+    clock_mhz: float | None = None,
+    baud: int = DEFAULT_BAUD,
+    seed: int = 1,
+    time_limit: float = TIME_LIMIT,
+    progress: Progress = silent,
+) -> Built:
+    """Write the bitstream of `plan`'s core, preloaded with `model`, with its Verilog and logs.
+
+    A `clock_mhz` that is missed is a CheckError. Without one, the plan's clock is lowered until it
+    is met. Whatever goes wrong once the tools have started, the folder holds no bitstream.
+    """
+    board, paths, image = plan.board, outputs(plan.board, folder), Image.of(model, plan.spec)
+    trusted = 1 if clock_mhz else board.family.trusted
+    target = plan.clock_mhz if clock_mhz is None else clock_mhz
+    seconds = 0.0
+    for attempt in range(1 if clock_mhz else _ATTEMPTS):
+        mhz = float(board.pll(target, baud).mhz)
+        chip = SerialCore(plan.spec, image, clock_hz=mhz * 1e6, baud=baud)
+        report = _at_clock(progress, mhz)
+        report("Generating Verilog", 0, None)
+        design = Design.of(chip, MODULE)
+        report("Generating Verilog", 1, 1)
+
+        for path in paths.values():
+            path.unlink(missing_ok=True)
+        write_text(paths["verilog"], design.verilog)
+        routed = place_and_route(
+            design, board, mhz, seed=seed, time_limit=time_limit, harness=False, progress=report
+        )
+        seconds += routed.seconds
+        for name, log in routed.logs.items():
+            write_text(paths[name], log)
+        if routed.bitstream and routed.clock_mhz <= routed.fmax_mhz * trusted:
+            with replacing(paths["bitstream"]) as draft:
+                draft.write_bytes(routed.bitstream)
+            return Built(paths["bitstream"], routed, rates(image, mhz, baud), attempt + 1, seconds)
+        target = routed.fmax_mhz * trusted * _RETRY_SHARE
+        if target < board.slowest_mhz:
+            break
+    raise CheckError(
+        f"timing is not met, so there is no bitstream: the design reaches {routed.fmax_mhz:.2f} "
+        f"MHz and its clock is {routed.clock_mhz:g} MHz. Lower --clock, or try another --seed or "
+        f"fewer --lanes; the slowest path is in {paths[LOGS[1]]}"
+    )
+
+
+def _at_clock(progress: Progress, mhz: float) -> Progress:
+    return lambda task, done, total: progress(f"{task} for {mhz:g} MHz", done, total)
+
+
+class Programmer:
+    """A board's usual programmer. Make it before a build, to learn early that it is missing."""
+
+    def __init__(self, board: Board) -> None:
+        name, *self._options = board.programmer
+        self._tool = native_tool(name)
+
+    def program(self, bitstream: Path) -> None:
+        self._tool.run([*self._options, str(bitstream.resolve())], bitstream.parent, TIME_LIMIT)

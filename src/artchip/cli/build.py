@@ -1,0 +1,132 @@
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from artchip.cli.command import Result, columns, wrote
+from artchip.cli.console import progress_bars, say
+from artchip.cli.inputs import open_model
+from artchip.cli.options import Lanes, ModelFile, OutputFolder, SpareClasses, SpareNodes, protect
+
+if TYPE_CHECKING:
+    from artchip.boards.build import Built
+    from artchip.boards.plan import Plan
+
+
+def build(
+    model: ModelFile,
+    output: OutputFolder,
+    board: Annotated[
+        str,
+        typer.Option(metavar="NAME", help="icebreaker, ulx3s, tangnano9k, or a board's .py file."),
+    ],
+    lanes: Lanes = None,
+    fastest: Annotated[
+        bool, typer.Option("--fastest", help="Allow 16 lanes and pruning, and a longer build.")
+    ] = False,
+    learning: Annotated[
+        bool, typer.Option(help="Without learning the core is smaller, and can still be reloaded.")
+    ] = True,
+    spare_nodes: SpareNodes = None,
+    spare_classes: SpareClasses = 4,
+    clock: Annotated[
+        float | None,
+        typer.Option(metavar="MHZ", help="Meet this clock or fail. By default one is found."),
+    ] = None,
+    baud: Annotated[
+        int | None,
+        typer.Option(metavar="N", min=1, help="The serial link's rate. By default 1,000,000."),
+    ] = None,
+    seed: Annotated[
+        int, typer.Option(metavar="N", min=1, max=2**31 - 1, help="Seeds the placer.")
+    ] = 1,
+    time_limit: Annotated[
+        int, typer.Option(metavar="MINUTES", min=1, max=10_000, help="For each run of a tool.")
+    ] = 60,
+    program: Annotated[
+        bool, typer.Option("--program", help="Then load the board with its usual programmer.")
+    ] = False,
+) -> Result:
+    """Make a bitstream that holds MODEL behind a serial link, and check its timing."""
+    from artchip.boards.build import Programmer, build, outputs
+    from artchip.boards.plan import plan
+    from artchip.hw.link_protocol import DEFAULT_BAUD
+
+    network, _ = open_model(model)
+    planned = plan(network, board, lanes, fastest, learning, spare_nodes, spare_classes)
+    files = outputs(planned.board, output)
+    protect([model], *files.values())
+    programmer = Programmer(planned.board) if program else None
+    for note in planned.notes:
+        say(note)
+    baud = baud or DEFAULT_BAUD
+    with progress_bars() as progress:
+        built = build(network, planned, output, clock, baud, seed, 60 * time_limit, progress)
+    if programmer:
+        say(f"Programming the {planned.board.name} with {built.bitstream}...")
+        programmer.program(built.bitstream)
+
+    spec, routed = planned.spec, built.routed
+    data = {
+        "board": planned.board.name,
+        "bitstream": built.bitstream,
+        "verilog": files["verilog"],
+        "fmax_mhz": routed.fmax_mhz,
+        "clock_mhz": routed.clock_mhz,
+        "baud": baud,
+        "seed": seed,
+        "attempts": built.attempts,
+        "nodes": network.n_nodes_,
+        "capacity": spec.capacity,
+        "classes": spec.classes,
+        "lanes": spec.lanes,
+        "fold": spec.fold,
+        "pruned": spec.prune,
+        "learning": spec.learning,
+        **asdict(routed.resources),
+        "flip_flops": routed.flip_flops,
+        "estimate": asdict(planned.estimate),
+        "samples_per_second": asdict(built.rates),
+        "programmed": program,
+    }
+    parts = _core(planned, built, network.n_nodes_), _resources(planned, built), _rates(built, baud)
+    return Result("\n\n".join([*parts, wrote(*files.values())]), data)
+
+
+def _core(planned: "Plan", built: "Built", nodes: int) -> str:
+    spec, routed = planned.spec, built.routed
+    text = (
+        f"The {planned.board.name} holds {nodes:,} nodes and has room for {spec.capacity:,}, in "
+        f"{spec.lanes} lanes with a fold of {spec.fold}.\nIts clock is {routed.clock_mhz:g} MHz, "
+        f"and the routed design reaches {routed.fmax_mhz:.1f} MHz."
+    )
+    return text + spec.prune * (
+        "\nThe core skips most rows, so the rates below, for full scans, are far too low."
+        "\n`artchip verify --board NAME --fastest` counts its cycles on your data."
+    )
+
+
+def _resources(planned: "Plan", built: "Built") -> str:
+    from artchip.boards.family import RESOURCE_NAMES
+
+    counts = built.routed.resources, planned.estimate, planned.board.resources
+    rows = [
+        [label[0].upper() + label[1:], *(f"{getattr(count, name):,}" for count in counts)]
+        for name, label in RESOURCE_NAMES.items()
+    ]
+    return columns([["Resource", "Used", "Estimated", "On the board"], *rows])
+
+
+def _rates(built: "Built", baud: int) -> str:
+    rates = built.rates
+    steps = {
+        "Classify": (rates.classify, rates.classify_by_link),
+        "Classify, with memory full": (rates.classify_when_full, None),
+        "Learn, in one scan": (rates.learn, rates.learn_by_link),
+    }
+    rows = [
+        [step, f"{core:,.0f}", f"{link:,.0f}" if link else ""]
+        for step, (core, link) in steps.items()
+        if core
+    ]
+    return columns([["Samples a second", "Core", f"Link at {baud:,} baud"], *rows])

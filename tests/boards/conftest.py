@@ -1,0 +1,19 @@
+import pytest
+
+from artchip import SupervisedART
+from artchip.data import bundled
+from tests.cli.conftest import artchip, trees
+
+__all__ = ["artchip", "trees"]
+
+
+@pytest.fixture(scope="session")
+def trained():
+    """Trains on a bundled workload, with other arguments than its own if any are given."""
+    workloads = {"pines": bundled.pines(), "statlog": bundled.statlog()}
+
+    def fit(name="pines", **params):
+        data = workloads[name]
+        return SupervisedART(**data.params | params).fit(data.X_train, data.y_train)
+
+    return fit
