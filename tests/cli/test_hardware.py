@@ -1,4 +1,4 @@
-"""The commands that simulate a core. They share one small core, since each takes a compilation."""
+"""The commands that simulate a core. Most share one small model, as each core is compiled."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +10,8 @@ from PIL import Image
 from artchip import load
 from artchip.boards.plan import plan
 from artchip.host.chip import Chip
+from artchip.hw.sizing import size_core
+from artchip.sim.virtual_board import VirtualBoard
 
 
 @pytest.fixture
@@ -48,6 +50,13 @@ def test_the_chip_classifies_as_the_model_does(artchip, trained):
     assert artchip("classify m.json trees.csv -o model.csv --reject 0.96 --json").json["rejected"]
     artchip("classify m.json trees.csv -o chip.csv --reject 0.96 --device sim --lanes 2")
     assert Path("chip.csv").read_text() == Path("model.csv").read_text()
+
+
+def test_a_board_classifies_through_its_serial_port(artchip, trained):
+    artchip("classify m.json trees.csv -o model.csv")
+    with VirtualBoard(size_core(load("m.json"), 2)) as board:
+        artchip("classify m.json trees.csv -o board.csv --baud 115200 --device", board.port)
+    assert Path("board.csv").read_text() == Path("model.csv").read_text()
 
 
 def test_the_chip_is_taught_as_the_model_is(artchip, trained, trees):

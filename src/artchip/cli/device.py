@@ -2,7 +2,9 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+import typer
 
 from artchip.cli.options import Device, Lanes, SpareClasses, SpareNodes
 from artchip.progress import Progress
@@ -11,6 +13,9 @@ from artchip.progress import Progress
 @dataclass(frozen=True)
 class Chip:
     device: Device = None
+    baud: Annotated[
+        int | None, typer.Option(metavar="RATE", min=1, help="The port's rate, if `build` set one.")
+    ] = None
     lanes: Lanes = None
     spare_nodes: SpareNodes = None
     spare_classes: SpareClasses = 4
@@ -20,10 +25,12 @@ class Chip:
         if self.device is None:
             return nullcontext()
         from artchip import connect
+        from artchip.hw.link_protocol import DEFAULT_BAUD
 
         return connect(
             self.device,
             model=model,
+            baud=self.baud or DEFAULT_BAUD,
             lanes=self.lanes,
             spare_nodes=self.spare_nodes,
             spare_classes=self.spare_classes,
