@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -15,14 +15,16 @@ from artchip.hw.link_protocol import (
     FLIP,
     HEADER,
     WINDOW,
+    slot_bytes,
 )
 from artchip.hw.pipeline import block_ram, delayed, flow, register
+from artchip.hw.spec import CoreSpec
 
 # A frame's bytes, then one entry with `end` set.
 REPLY = stream.Signature(data.StructLayout({"byte": 8, "end": 1}))
 
 # The oldest request, while `waiting`. `byte` and `more` settle four cycles after a pulse on
-# `advance`, and everything does six after one on `release`.
+# `advance`, and everything does five after one on `release`.
 REQUEST = wiring.Signature(
     {"waiting": Out(1), "byte": Out(8), "more": Out(1), "advance": In(1), "release": In(1)}
 )
@@ -62,29 +64,35 @@ class Inbox(wiring.Component):
     A frame that is damaged, too short or too long, or that finds no free slot, leaves no trace.
     """
 
-    def __init__(self, slot_bytes: int) -> None:
-        self._slot_bytes = slot_bytes
+    def __init__(self, spec: CoreSpec) -> None:
+        self._slot_bytes, self._ram_registers = slot_bytes(spec), spec.ram_registers
         super().__init__({"line": In(flow(8)), "request": Out(REQUEST)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         read, write = block_ram(m, 8, [0] * (WINDOW * self._slot_bytes), "requests")
-        # The top bit tells a full queue from an empty one.
-        head, tail = Signal(range(2 * WINDOW)), Signal(range(2 * WINDOW))
-        lengths = Array(register(range(self._slot_bytes), f"length_{n}") for n in range(WINDOW))
-
-        count, accept = self._receive(m, write, delayed(m, head == tail ^ WINDOW, name="full"))
-        m.d.comb += write.addr.eq(Cat(count, head[:-1]))
+        head, tail = Signal(range(WINDOW)), Signal(range(WINDOW))
+        # The frames' lengths fall through a chain of registers, which needs no multiplexer.
+        held = [Signal(name=f"held_{n}") for n in range(WINDOW)]
+        count, accept = self._receive(m, write, full=held[0])
+        m.d.comb += write.addr.eq(Cat(count, head))
         with m.If(accept):
-            m.d.sync += [lengths[head[:-1]].eq(count - CRC_BYTES), head.eq(head + 1)]
-
+            m.d.sync += head.eq(head + 1)
+        length, arriving = (count - CRC_BYTES)[: len(count)], accept
         request, place = self.request, Signal(range(self._slot_bytes))
-        length = delayed(m, lengths[tail[:-1]], name="length")
+        for stage, leaving in zip(held, [*(~x for x in held[1:]), request.release], strict=True):
+            above, length = length, register(len(count), "length")
+            with m.If(~stage):
+                m.d.sync += [stage.eq(arriving), length.eq(above)]
+            with m.Elif(leaving):
+                m.d.sync += stage.eq(0)
+            arriving = stage
+
         m.d.comb += [
-            read.addr.eq(Cat(place, tail[:-1])),
-            request.byte.eq(delayed(m, read.data, name="byte")),
+            read.addr.eq(Cat(place, tail)),
+            request.byte.eq(delayed(m, read.data, self._ram_registers, "byte")),
             request.more.eq(delayed(m, place != length, name="more")),
-            request.waiting.eq(delayed(m, head != tail, name="waiting", reset=True)),
+            request.waiting.eq(held[-1]),
         ]
         with m.If(request.release):
             m.d.sync += [place.eq(0), tail.eq(tail + 1)]

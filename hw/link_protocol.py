@@ -7,7 +7,6 @@ gives a verdict and the sequence number that the chip expects, and then one reco
 import struct
 import zlib
 from enum import IntEnum
-from typing import NamedTuple
 
 from artchip.hw.commands import Op, result_layout
 from artchip.hw.spec import CoreSpec, ceil_div
@@ -25,15 +24,10 @@ SEQUENCES = 256
 BURST = 64
 CYCLE_BYTES = 4
 
-HEADER = struct.Struct("<BHBB")
+# The opcode; the session, which is 0 only at power-up; the epoch, which the host changes whenever
+# it abandons requests; and the sequence number.
+HEADER = struct.Struct("4B")
 VERDICT_BYTES = 2  # the verdict, and the expected sequence number
-
-
-class Header(NamedTuple):
-    op: int
-    session: int  # chosen by the host; 0 is the chip's at power-up
-    epoch: int  # changed by the host whenever it abandons requests
-    sequence: int
 
 
 class LinkOp(IntEnum):
@@ -126,7 +120,7 @@ def ram_bits(spec: CoreSpec) -> int:
 def frame_records(spec: CoreSpec, op: int) -> int:
     """The most commands in one request. An opcode that takes no bytes runs once."""
     slot, size = slot_bytes(spec), request_bytes(spec, op)
-    if not size:
+    if not size or op == LinkOp.BURST:  # a burst is long enough by itself
         return 1
     return min((slot - HEADER.size - CRC_BYTES) // size, slot // reply_bytes(spec, op))
 

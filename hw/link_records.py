@@ -1,112 +1,83 @@
 """Between records and the core's streams, one command at a time, with the cycle counter."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from artchip.hw.commands import command_layout, core_signature
-from artchip.hw.link_protocol import BURST, CYCLE_BYTES, RECORD_OPS, LinkOp, request_fields
+from artchip.hw.commands import Op, core_signature
+from artchip.hw.link_protocol import BURST, CYCLE_BYTES, reply_bytes, request_fields
 from artchip.hw.pipeline import delayed, register
-from artchip.hw.spec import CoreSpec, ceil_div
-
-OP_BITS = max(LinkOp).bit_length()
-
-
-def looked_up(m: Module, table: Sequence[Any], index: Value, name: str) -> Any:
-    """`table[index]`, with a register after each four bits of the index."""
-    chosen = []
-    for first in range(0, len(table), 16):
-        group = [Value.cast(entry) for entry in table[first : first + 16]]
-        for bit in index[: (len(group) - 1).bit_length()]:
-            pairs = [group[at : at + 2] for at in range(0, len(group), 2)]
-            group = [Mux(bit, *pair[::-1]) if len(pair) == 2 else pair[0] for pair in pairs]
-        chosen.append(delayed(m, group[0], name=name))
-    return chosen[0] if len(chosen) == 1 else looked_up(m, chosen, index[4:], name)
-
-
-def octets(value: Any) -> list[Value]:
-    value = Value.cast(value)
-    return [value[first : first + 8] for first in range(0, len(value), 8)]
+from artchip.hw.spec import CoreSpec
 
 
 class Records(wiring.Component):
-    """Pulse `shift` for each `byte` of a record of `op`, then `start`. Once `answered`, `answer`
-    is byte `index` of the result, within four cycles; a pulse on `finish` drops the result.
+    """One shift register holds a command and then its result, so neither needs a multiplexer.
 
-    `cycles` counts from each command's handshake to its result, and wraps.
+    Each cycle of `take` moves `bit` into a record of `op`, and a pulse on `start` runs it. From
+    then until `busy` falls, the result is on its way to `answer`, which shows its lowest byte; each
+    cycle of `give` moves it down a bit. `cycles` counts from each command's handshake to its
+    result, and wraps.
     """
 
-    def __init__(self, spec: CoreSpec, index_bits: int) -> None:
+    def __init__(self, spec: CoreSpec) -> None:
         self._spec = spec
-        super().__init__(
-            {
-                "core": Out(core_signature(spec).flip()),
-                "op": In(OP_BITS),
-                "byte": In(8),
-                "shift": In(1),
-                "start": In(1),
-                "answered": Out(1),
-                "index": In(index_bits),
-                "answer": Out(8),
-                "finish": In(1),
-                "cycles": Out(8 * CYCLE_BYTES),
-            }
-        )
+        inputs = dict.fromkeys(("burst", "bit", "take", "start", "give"), In(1)) | {"op": In(4)}
+        outputs = {"busy": Out(1), "answer": Out(8), "cycles": Out(8 * CYCLE_BYTES)}
+        super().__init__(inputs | outputs | {"core": Out(core_signature(spec).flip())})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         command, result = self.core.command, self.core.result
-        self._gather(m)
-        m.d.comb += self.answer.eq(looked_up(m, octets(result.payload), self.index, "answer"))
-
-        # Each counts down to -1, so that a handshake's signal is just its sign.
-        to_send, to_drop = (Signal(range(-1, BURST), init=-1, name=n) for n in ("send", "drop"))
-        burst = delayed(m, self.op == LinkOp.BURST, name="burst")
-        m.d.comb += [command.valid.eq(~to_send[-1]), result.ready.eq(~to_drop[-1])]
+        sent, received = register(range(BURST), "sent"), register(range(BURST), "received")
+        answered = Signal()
+        # All but a burst's last result are dropped at once. The last waits a cycle, to be copied.
+        dropping = Signal()
+        m.d.comb += result.ready.eq(dropping | answered)
+        m.d.sync += answered.eq(result.valid & ~result.ready)
         with m.If(self.start):
-            m.d.sync += to_send.eq(Mux(burst, BURST - 1, 0))
-        with m.Elif(command.valid & command.ready):
-            m.d.sync += to_send.eq(to_send - 1)
-        with m.If(self.start & burst):
-            m.d.sync += to_drop.eq(BURST - 2)
-        with m.Elif(self.finish):
-            m.d.sync += to_drop.eq(0)
-        with m.Elif(result.valid & result.ready):
-            m.d.sync += to_drop.eq(to_drop - 1)
+            m.d.sync += [command.valid.eq(1), dropping.eq(self.burst), sent.eq(0), received.eq(0)]
+        with m.Else():
+            with m.If(command.valid & command.ready):
+                m.d.sync += [sent.eq(sent + 1), command.valid.eq(self.burst & ~sent.all())]
+            with m.If(result.valid & dropping):
+                m.d.sync += [received.eq(received + 1), dropping.eq(received != BURST - 2)]
+        m.d.sync += self.busy.eq((self.busy | self.start) & ~answered)
+        self._shift(m, answered)
 
-        m.d.sync += self.answered.eq(result.valid & ~result.ready)
         begun = delayed(m, command.valid & command.ready, name="begun", reset=True)
         counting, cycles = Signal(), register(8 * CYCLE_BYTES, "cycles")
-        m.d.sync += counting.eq((counting | begun) & ~self.answered)
+        m.d.sync += counting.eq((counting | begun) & ~answered)
         with m.If(counting):
             m.d.sync += cycles.eq(cycles + 1)
         m.d.comb += self.cycles.eq(cycles)
         return m
 
-    def _gather(self, m: Module) -> None:
-        """Each opcode chains the bytes that it needs into a shift register. The rest are noise."""
+    def _shift(self, m: Module, answered: Any) -> None:
+        """Each opcode chains only the bits of its record. The others are left holding noise."""
         spec, payload = self._spec, self.core.command.payload
-        held = {
-            (name, at): register(8, f"{name}_{at}")
-            for name, field in command_layout(spec)
-            for at in range(ceil_div(field.width, 8) * (name != "op"))
-        }
-        sources: dict[Any, dict[Any, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for op in RECORD_OPS:
-            fields = request_fields(spec, op).items()
-            chain = [(name, at) for name, size in fields for at in range(size)]
-            for place, source in zip(chain, [*chain[1:], None], strict=False):
-                sources[place][source].append(op)
-        for place, choices in sources.items():
-            value, *others = (held.get(source, self.byte) for source in choices)
-            for other, ops in zip(others, list(choices.values())[1:], strict=True):
-                value = Mux(delayed(m, self.op.matches(*ops), name="chained"), other, value)
-            with m.If(self.shift):
-                m.d.sync += held[place].eq(value)
-        for name in ("label", "node", "data"):
-            m.d.comb += payload[name].eq(Cat(x for (field, _), x in held.items() if field == name))
-        m.d.comb += payload.op.eq(self.op)  # BURST's low bits are CLASSIFY
+        sizes = request_fields(spec, Op.WRITE)
+        starts = dict(zip(sizes, accumulate([0, *sizes.values()]), strict=False))
+        held = register(8 * max(sum(sizes.values()), reply_bytes(spec, Op.READ)), "held")
+        m.d.comb += [payload[name].eq(held[8 * start :]) for name, start in starts.items()]
+        m.d.comb += [payload.op.eq(self.op), self.answer.eq(held)]
+
+        # By the last bit of a field and the first of the next, or None for the input: the opcodes.
+        joints: dict[tuple[int, int | None], list[int]] = defaultdict(list)
+        for op in Op:
+            fields = request_fields(spec, op)
+            firsts = [*(8 * starts[name] for name in fields), None]
+            for (name, size), source in zip(fields.items(), firsts[1:], strict=True):
+                joints[8 * (starts[name] + size) - 1, source].append(op)
+        moved = [*held[1:], held[-1]]
+        for (last, source), ops in joints.items():
+            if source != last + 1:
+                joined = self.take & delayed(m, self.op.matches(*ops), name="joined")
+                moved[last] = Mux(joined, self.bit if source is None else held[source], moved[last])
+        with m.If(answered):
+            m.d.sync += held.eq(self.core.result.payload)
+        with m.Elif(self.take | self.give):
+            m.d.sync += held.eq(Cat(moved))

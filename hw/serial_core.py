@@ -11,7 +11,6 @@ from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.link_frames import Framer, Inbox
 from artchip.hw.link_identity import Identity
-from artchip.hw.link_protocol import slot_bytes
 from artchip.hw.link_server import Server
 from artchip.hw.spec import CoreSpec
 from artchip.hw.uart import Receiver, Transmitter, bit_cycles
@@ -30,7 +29,7 @@ class Link(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.receiver = receiver = Receiver(self._bit_cycles)
-        m.submodules.inbox = inbox = Inbox(slot_bytes(self._identity.spec))
+        m.submodules.inbox = inbox = Inbox(self._identity.spec)
         m.submodules.server = server = Server(self._identity)
         m.submodules.framer = framer = Framer()
         m.submodules.transmitter = transmitter = Transmitter(self._bit_cycles)

@@ -17,7 +17,7 @@ from artchip.hw.link_protocol import BURST, CYCLE_BYTES, LinkOp, frame_records, 
 from artchip.hw.messages import Commands, Results
 from artchip.progress import Progress, silent
 
-DEFAULT_TIMEOUT = 3.0
+DEFAULT_TIMEOUT = 5.0
 _CYCLE_WRAP = 1 << 8 * CYCLE_BYTES
 # Any other command leaves the same state and gives the same result if its frame runs again.
 _ONCE_ONLY = (Op.LEARN, Op.WRITE)

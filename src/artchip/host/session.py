@@ -57,7 +57,7 @@ class Session:
         """Open a session or renew it, so that all earlier requests are void. Gives the greeting."""
         op = LinkOp.SYNC if self._session else LinkOp.OPEN
         # Not from `random`, which users seed: two programs must not choose alike.
-        session = self._session or 1 + secrets.randbelow(0xFFFF)
+        session = self._session or 1 + secrets.randbelow(255)
         self._epoch = (self._epoch + 1) % 256 if self._session else secrets.randbelow(256)
         self._sequence = None
         (reply,) = self._converse([Request(op)], session, 0)
@@ -82,9 +82,11 @@ class Session:
         for oldest, request in enumerate(requests):
             window = {header(at): at for at in range(oldest, min(oldest + WINDOW, len(requests)))}
             crossing = 2 * (len(request.body) + (request.reply_bytes or 0) + 64)
-            work = request.seconds + WINDOW * crossing * LINE_BITS / self._port.baudrate
-            patience, heard = _SLACK_SECONDS + work, monotonic()
-            deadline = heard + self._timeout + work
+            line_seconds = WINDOW * crossing * LINE_BITS / self._port.baudrate
+            # Sending again too soon does no harm, so only giving up allows for the core's worst.
+            patience, heard = _SLACK_SECONDS + line_seconds, monotonic()
+            allowed = self._timeout + line_seconds + request.seconds
+            deadline = heard + allowed
             while oldest not in replies:
                 for head, at in window.items():
                     if at not in replies and at not in on_line:
@@ -104,7 +106,7 @@ class Session:
                 now = monotonic()
                 if now > deadline and oldest not in replies:
                     raise LinkError(
-                        f"no answer came from {self._port.name} in {self._timeout + work:.1f} s; "
+                        f"no answer came from {self._port.name} in {allowed:.1f} s; "
                         "check the cable, the baud rate, and that the board is programmed"
                     )
                 if not silent:
