@@ -181,13 +181,17 @@ class Controller(wiring.Component):
                 self._number.eq(tracker.node.number),
                 self._append.eq(tracker.commit),
                 self._action.eq(Mux(tracker.commit, Action.COMMIT, Action.UPDATE)),
-                lookup.find.eq(tracker.update | tracker.commit),
             ]
             with m.If(work.winners.valid):
                 m.d.sync += lookup.open_row.eq(work.winners.payload.open_row)
                 with m.If(refused):
                     m.next = "DONE"
-            with m.If(tracker.update | tracker.commit):
+            # A sample inside its node's box changes nothing. Only a pruned core can tell.
+            with m.If(tracker.update & (tracker.node.distance == 0) & self._spec.prune):
+                m.d.sync += [answer.status.eq(Status.UPDATED), answer.node.eq(tracker.node.number)]
+                m.next = "DONE"
+            with m.Elif(tracker.update | tracker.commit):
+                m.d.sync += lookup.find.eq(1)
                 m.next = "PLACE"
         with m.State("PLACE"):
             m.d.sync += answer.status.eq(Status.FULL)
