@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyogrio
-import shapely  # type: ignore[import-untyped]
+import shapely
 from rasterio import features, warp
 from rasterio._err import CPLE_BaseError
 from rasterio.windows import Window
