@@ -38,7 +38,7 @@ def _client(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ToolError("--scheduler needs Dask: pip install 'artchip[dask]'") from error
+        raise ToolError("--scheduler needs Dask: pip install 'dask[distributed]'") from error
     try:
         return Client(address)
     except (OSError, ValueError) as error:
