@@ -80,7 +80,7 @@ class AxiCore(wiring.Component):
             self.s_axis_tready.eq(ready & ~granted),
             sent.valid.eq(command.valid & command.ready),
             sent.payload.registers.eq(granted),
-            sent.payload.last.eq(self.s_axis_tlast),
+            sent.payload.last.eq(self.s_axis_tlast & ~granted),
             command.payload.eq(given.payload),
         ]
         with m.If(~granted):

@@ -23,7 +23,7 @@ from artchip.hw.spec import CoreSpec
 def lite_signature(spec: CoreSpec) -> wiring.Signature:
     """A manager's side of AXI4-Lite, without the optional AWPROT and ARPROT."""
     address = address_bits(spec)
-    members = {}
+    members: dict[str, Any] = {}
     for channel, forward, back, fields in (
         ("aw", Out, In, {"addr": address}),
         ("w", Out, In, {"data": WORD_BITS, "strb": WORD_BITS // 8}),
@@ -64,10 +64,11 @@ class AxiRegisters(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        writable = {Register.COMMAND: self._op, Register.LABEL: self._label}
-        writable |= {Register.NODE: self._node}
-        offsets = {int(register): word for register, word in writable.items()}
-        offsets |= {Register.DATA + 4 * index: word for index, word in enumerate(self._words)}
+        writable = {Register.DATA + 4 * index: word for index, word in enumerate(self._words)} | {
+            Register.COMMAND: self._op,
+            Register.LABEL: self._label,
+            Register.NODE: self._node,
+        }
 
         status, answer = Signal(STATUS_WORD), self._answer
         m.d.comb += [
@@ -82,8 +83,8 @@ class AxiRegisters(wiring.Component):
             Register.RESULT_NODE: answer.node,
             Register.RESULT_OVERLAP: answer.overlap,
         }
-        self._writes(m, offsets)
-        self._reads(m, offsets | read_only)
+        self._writes(m, writable)
+        self._reads(m, writable | read_only)
         self._run(m)
         return m
 

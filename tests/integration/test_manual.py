@@ -1,0 +1,20 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+from artchip.sim.integration_text import render
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize("tables", ["codes.md", "registers.md"])
+def test_the_manual_has_the_current_tables(tables):
+    assert render(tables) in (ROOT / "docs" / "integration.md").read_text(encoding="utf-8")
+
+
+def test_the_amaranth_example_raises_its_alarm_and_learns(capsys):
+    runpy.run_path(str(ROOT / "examples" / "amaranth_component.py"), run_name="__main__")
+    lines = capsys.readouterr().out.splitlines()
+    verdicts = [line.split(": ")[1] for line in lines if ": " in line]
+    assert verdicts == ["idle", "running", "alarm", "cavitating"]
