@@ -20,11 +20,12 @@ class Ecp5(Family):
     speed: int
 
     # With wide LUTs, Yosys spends thousands of them on copies of the select logic.
-    synthesis = "synth_ecp5 -nowidelut"
+    synthesis = "synth_ecp5 -nowidelut -top {top}"
     nextpnr = "nextpnr-ecp5"
     constraints = "top.lpf"
     bitstream_suffix = ".bit"
     lut_ram = True
+    ram_registers = True
     ram_shapes = SHAPES_18K
     ram_cost = 128
     dsp_bits = 18

@@ -47,11 +47,12 @@ SHAPES_18K = tuple(
 class Family(ABC):
     """An instance stands for one part. Tools work on files named `top` in the current folder."""
 
-    synthesis: ClassVar[str]  # the Yosys command
+    synthesis: ClassVar[str]  # the Yosys script, with {top} for the top module
     nextpnr: ClassVar[str]
     constraints: ClassVar[str]  # the pin file that the Amaranth platform writes
     bitstream_suffix: ClassVar[str]
     lut_ram: ClassVar[bool]
+    ram_registers: ClassVar[bool]  # whether the clock gains enough from them to pay for them
     ram_shapes: ClassVar[tuple[RamShape, ...]]
     ram_cost: ClassVar[int]  # Yosys' price for a block RAM, against ½ for a multiplexer input
     dsp_bits: ClassVar[int]

@@ -20,18 +20,32 @@ class Gowin(Family):
     device: str
     die: str
 
-    synthesis = "synth_gowin -nowidelut -setundef"
+    synthesis = "synth_gowin -nowidelut -setundef -top {top}"
     nextpnr = "nextpnr-himbaechel-gowin"
     constraints = "top.cst"
     bitstream_suffix = ".fs"
     lut_ram = True
+    ram_registers = False
     ram_shapes = SHAPES_18K
     ram_cost = 128
     dsp_bits = 18
-    most_full = 0.8
+    # A core has a flip-flop or more for each LUT, and the part has three for every four.
+    most_full = 0.55
     # nextpnr leaves Gowin multipliers untimed, and reports higher clocks than the vendor's tool.
     trusted = 0.8
-    lut_costs: ClassVar = {"control": 1000, "lanes": 4.5, "ranking": 3, "node": 5, "update": 5}
+    lut_costs: ClassVar = {
+        "control": 1120,
+        "lanes": 3.35,
+        "ranking": 2.88,
+        "pivots": 1.19,
+        "node": 1.77,
+        "folded node": 1.43,
+        "update": 5.17,
+        "slow update": 1.39,
+        "stacks": 2.96,
+        "banks": 1.15,
+        "pruning": 4.42,
+    }
 
     def part_options(self) -> list[str]:
         return ["--device", self.device, "--vopt", f"family={self.die}"]

@@ -20,11 +20,17 @@ class Ice40(Family):
     device: str
     package: str
 
-    synthesis = "synth_ice40 -dsp"
+    # Yosys 0.71 shuffles a RAM's contents with XORs, so undefined padding destroys the bits beside
+    # it. Mapping the RAMs by hand gives a chance to zero the padding first.
+    synthesis = (
+        "synth_ice40 -dsp -top {top} -run :map_ram; memory_libmap -lib +/ice40/brams.txt; "
+        "setundef -zero -params t:$__ICE40_RAM4K_; synth_ice40 -dsp -top {top} -run map_ram:"
+    )
     nextpnr = "nextpnr-ice40"
     constraints = "top.pcf"
     bitstream_suffix = ".bin"
     lut_ram = False
+    ram_registers = False
     ram_shapes = tuple(RamShape(4096 // width, width, 1) for width in (2, 4, 8, 16))
     ram_cost = 64
     dsp_bits = 16

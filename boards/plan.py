@@ -136,7 +136,7 @@ def _refusal(shapes: Shapes, spec: CoreSpec, nodes: int, spare_nodes: int | None
     board = shapes.board
     needs = shapes.least(spec)
     short = [
-        f"{getattr(needs, name):,} {label} (the board has {getattr(board.resources, name):,})"
+        f"{getattr(needs, name):,} {label} where {getattr(shapes.room, name):,} can be used"
         for name, label in RESOURCE_NAMES.items()
         if getattr(needs, name) > getattr(shapes.room, name)
     ]
@@ -153,7 +153,7 @@ def _refusal(shapes: Shapes, spec: CoreSpec, nodes: int, spare_nodes: int | None
             cures.append(f"--board {name}")
     return (
         f"a core of {spec.capacity:,} nodes{at_lanes} does not fit the {board.name}: it needs "
-        f"about {' and '.join(short)}. What would fit: {'; or '.join(cures)}"
+        f"about {', and '.join(short)}. What would fit: {'; or '.join(cures)}"
     )
 
 

@@ -35,7 +35,7 @@ def fits(spec: CoreSpec, board: Board) -> bool:
 
 def for_family(spec: CoreSpec, family: Family) -> CoreSpec:
     """Without LUT RAM a queue is made of flip-flops, and such parts have few to spare."""
-    return spec if family.lut_ram else replace(spec, ram_registers=False, queue=2)
+    return replace(spec, ram_registers=family.ram_registers, queue=None if family.lut_ram else 2)
 
 
 def expected_clock(spec: CoreSpec, board: Board) -> float:

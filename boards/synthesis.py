@@ -115,7 +115,7 @@ def place_and_route(
 
 
 def _script(family: Family, top: str) -> str:
-    return f"read_verilog design.v; {family.synthesis} -top {top}"
+    return f"read_verilog design.v; {family.synthesis.format(top=top)}"
 
 
 def _run(
