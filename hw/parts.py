@@ -13,6 +13,7 @@ from artchip.hw.spec import CoreSpec
 
 
 def fields(value: Value, width: int) -> list[Value]:
+    """Give it a signal: Amaranth would build an expression anew for each slice of it."""
     return [value[start : start + width] for start in range(0, len(value), width)]
 
 
@@ -26,14 +27,14 @@ def part_indices(spec: CoreSpec) -> np.ndarray:
 
 def complement_coded(spec: CoreSpec, codes: Value) -> Value:
     """Codes, then their complements, at the scale of the weights."""
-    zeros = Const(0, spec.format.frac_bits)
-    return Cat(Cat(zeros, code) for code in fields(Cat(codes, ~codes), spec.format.bits))
+    zeros, each = Const(0, spec.format.frac_bits), fields(codes, spec.format.bits)
+    return Cat(Cat(zeros, code) for code in [*each, *(~code for code in each)])
 
 
 def codes_part(spec: CoreSpec, sample: Value, part: Value) -> Any:
     width = spec.part_features * spec.format.bits
-    padded = Cat(sample, Const(0, spec.fold * width - len(sample)))
-    return sample if spec.fold == 1 else Array(fields(padded, width))[part]
+    parts = [sample[start : start + width] for start in range(0, spec.fold * width, width)]
+    return sample if spec.fold == 1 else Array(parts)[part]
 
 
 def to_parts(spec: CoreSpec, weights: Value) -> list[Value]:

@@ -137,7 +137,7 @@ class Updater(wiring.Component):
         if not spec.learning:
             return given
 
-        sample = complement_coded(spec, task.data[: spec.sample_bits])
+        sample = named(m, complement_coded(spec, task.data[: spec.sample_bits]), "sample")
         inputs, old = chosen(to_parts(spec, sample), "inputs"), chosen(held, "old")
         copies = (task.action == Action.COMMIT) & (spec.rules.commit == "fast")
         learns = (task.action == Action.COMMIT) | (task.action == Action.UPDATE)
