@@ -71,7 +71,7 @@ def command_layout(spec: CoreSpec) -> data.StructLayout:
 
 
 def result_layout(spec: CoreSpec) -> data.StructLayout:
-    """Fields that a command does not give are zero, except `data`, which is left as it was."""
+    """Fields that a command does not give are zero, except `data`, which then means nothing."""
     return data.StructLayout(
         {
             "status": 3,

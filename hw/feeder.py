@@ -7,7 +7,7 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.parts import codes_part
+from artchip.hw.parts import part_of, sample_parts
 from artchip.hw.pipeline import delayed, first_bits, flow, named, register
 from artchip.hw.spec import CoreSpec
 
@@ -42,7 +42,7 @@ class Feeder(wiring.Component):
         m.d.sync += [
             self.beat.valid.eq(self.rows.valid & open_),
             beat.last.eq(row.last & ends_row),
-            beat.codes.eq(codes_part(spec, row.request.sample, part)),
+            beat.codes.eq(part_of(sample_parts(spec, row.request.sample), part)),
             beat.weights.eq(access.weights),
             beat.access.eq(self.access.valid),
             beat.read.eq(self.access.valid & access.read),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from artchip.hw.parts import part_indices
+from artchip.hw.parts import padded_parts
 from artchip.hw.spec import CoreSpec, ceil_div
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ class Image:
 
     def banks(self) -> list[Bank]:
         spec = self.spec
-        parts = self._grid(np.pad(self.weights, ((0, 0), (0, 1)))[:, part_indices(spec)])
+        parts = self._grid(padded_parts(spec, self.weights))
         tag_bits = spec.label_bits * (spec.class_memory == "tags")
         extras = self.labels * bool(tag_bits) | self.numbers * spec.prune << tag_bits
         headers = self._grid(self.weights.sum(axis=1, dtype=np.int64) | extras << spec.norm_bits)

@@ -1,10 +1,8 @@
 """How samples and weights are cut into the parts that a folded lane takes one a cycle.
 
 A part holds `part_features` weights and then their complements. The last parts are padded with
-zeros, which add nothing to a distance or a norm.
+weights of zero, which add nothing to a distance or a norm.
 """
-
-from typing import Any
 
 import numpy as np
 from amaranth import Array, Cat, Const, Value
@@ -17,12 +15,13 @@ def fields(value: Value, width: int) -> list[Value]:
     return [value[start : start + width] for start in range(0, len(value), width)]
 
 
-def part_indices(spec: CoreSpec) -> np.ndarray:
-    """For each part, which of a node's 2M weights it holds; 2M stands for padding."""
-    count = spec.format.features
-    feature = np.arange(spec.fold * spec.part_features).reshape(spec.fold, -1)
-    halves = [np.where(feature < count, feature + offset, 2 * count) for offset in (0, count)]
-    return np.hstack(halves)
+def padded_parts(spec: CoreSpec, weights: np.ndarray) -> np.ndarray:
+    """Nodes' weights as (node, part, weight)."""
+    count, features = len(weights), spec.format.features
+    halves = np.zeros((count, 2, spec.fold * spec.part_features), np.int64)
+    halves[..., :features] = weights.reshape(count, 2, features)
+    by_part = halves.reshape(count, 2, spec.fold, spec.part_features).swapaxes(1, 2)
+    return by_part.reshape(count, spec.fold, 2 * spec.part_features)
 
 
 def complement_coded(spec: CoreSpec, codes: Value) -> Value:
@@ -31,19 +30,24 @@ def complement_coded(spec: CoreSpec, codes: Value) -> Value:
     return Cat(Cat(zeros, code) for code in [*each, *(~code for code in each)])
 
 
-def codes_part(spec: CoreSpec, sample: Value, part: Value) -> Any:
-    width = spec.part_features * spec.format.bits
-    parts = [sample[start : start + width] for start in range(0, spec.fold * width, width)]
-    return sample if spec.fold == 1 else Array(parts)[part]
+def _runs(value: Value, width: int, count: int) -> list[Value]:
+    runs = [value[start : start + width] for start in range(0, count * width, width)]
+    return [Cat(run, Const(0, width - len(run))) for run in runs]
+
+
+def sample_parts(spec: CoreSpec, sample: Value) -> list[Value]:
+    return _runs(sample, spec.part_features * spec.format.bits, spec.fold)
 
 
 def to_parts(spec: CoreSpec, weights: Value) -> list[Value]:
-    width = spec.format.weight_bits
-    padded = [*fields(weights, width), Const(0, width)]
-    return [Cat(padded[index] for index in part) for part in part_indices(spec).tolist()]
+    halves = (_runs(x, spec.part_bits // 2, spec.fold) for x in fields(weights, len(weights) // 2))
+    return [Cat(pair) for pair in zip(*halves, strict=True)]
 
 
 def from_parts(spec: CoreSpec, parts: list[Value]) -> Value:
-    padded = [field for part in parts for field in fields(part, spec.format.weight_bits)]
-    order = np.argsort(part_indices(spec).ravel(), kind="stable")[: 2 * spec.format.features]
-    return Cat(padded[index] for index in order.tolist())
+    halves = zip(*(fields(part, spec.part_bits // 2) for part in parts), strict=True)
+    return Cat(Cat(half)[: spec.node_bits // 2] for half in halves)
+
+
+def part_of(parts: list[Value], index: Value) -> Value:
+    return parts[0] if len(parts) == 1 else Value.cast(Array(parts)[index])

@@ -2,12 +2,22 @@
 
 from typing import Any
 
-from amaranth import Array, Cat, Const, Module, Mux, Value
+import numpy as np
+from amaranth import Cat, Module, Mux, Value
 from amaranth.lib import enum, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.parts import complement_coded, fields, from_parts, to_parts
+from artchip.hw.image import words
+from artchip.hw.parts import (
+    complement_coded,
+    fields,
+    from_parts,
+    padded_parts,
+    part_of,
+    sample_parts,
+    to_parts,
+)
 from artchip.hw.pipeline import delayed, flow, less, named, register, times
 from artchip.hw.spec import CoreSpec
 from artchip.model.format import BETA_BITS
@@ -107,18 +117,17 @@ class Updater(wiring.Component):
         return m
 
     def _hold(self, m: Module) -> list[Any]:
-        """The parts of the node last read. A slow commitment starts them at ONE instead."""
+        """The parts of the node last read. A commitment starts them at ONE instead."""
         spec = self._spec
         held = [register(spec.part_bits, f"held{index}") for index in range(spec.fold)]
         with m.If(self.fetched.valid):
             later = [*held[1:], self.fetched.payload.weights]
             m.d.sync += [part.eq(new) for part, new in zip(held, later, strict=True)]
-        if spec.learning and spec.rules.commit == "slow":
-            ones = Const(spec.format.one, spec.format.weight_bits).replicate(
-                2 * spec.format.features
-            )
+        if spec.learning:
+            fresh = padded_parts(spec, np.full((1, 2 * spec.format.features), spec.format.one))[0]
             with m.If(self.task.start & (self.task.action == Action.COMMIT)):
-                m.d.sync += [p.eq(new) for p, new in zip(held, to_parts(spec, ones), strict=True)]
+                ones = words(fresh, spec.format.weight_bits)
+                m.d.sync += [part.eq(new) for part, new in zip(held, ones, strict=True)]
         return held
 
     def _new_weights(self, m: Module, held: list[Any], part: Value) -> Value:
@@ -127,7 +136,7 @@ class Updater(wiring.Component):
         folded, wait = spec.fold > 1, step_delay(spec) - (spec.fold > 1)
 
         def chosen(parts: list[Any], name: str) -> Any:
-            return delayed(m, Array(parts)[part], name=name) if folded else named(m, parts[0], name)
+            return named(m, delayed(m, part_of(parts, part), folded, name), name)
 
         def kept(value: Value) -> Any:
             # With one part, these are steady for the whole task.
@@ -137,11 +146,11 @@ class Updater(wiring.Component):
         if not spec.learning:
             return given
 
-        sample = named(m, complement_coded(spec, task.data[: spec.sample_bits]), "sample")
-        inputs, old = chosen(to_parts(spec, sample), "inputs"), chosen(held, "old")
-        copies = (task.action == Action.COMMIT) & (spec.rules.commit == "fast")
+        codes = chosen(sample_parts(spec, task.data[: spec.sample_bits]), "codes")
+        inputs, old = named(m, complement_coded(spec, codes), "inputs"), chosen(held, "old")
+        leaps = (task.action == Action.COMMIT) & (spec.rules.commit == "fast")
         learns = (task.action == Action.COMMIT) | (task.action == Action.UPDATE)
-        copies, learns = delayed(m, copies, name="copies"), delayed(m, learns, name="learns")
+        leaps, learns = delayed(m, leaps, name="leaps"), delayed(m, learns, name="learns")
 
         width, beta = spec.format.weight_bits, spec.format.beta_q
         new = []
@@ -149,10 +158,10 @@ class Updater(wiring.Component):
             *(fields(x, width) for x in (inputs, old, kept(inputs), kept(old))), strict=True
         ):
             if beta == 1 << BETA_BITS:
-                new.append(Mux(delayed(m, copies | less(a, w), name="lower"), later_a, later_w))
+                new.append(Mux(delayed(m, less(a, w), name="lower"), later_a, later_w))
             else:
                 gap = delayed(m, Mux(less(w, a), 0, w - a)[:width], name="gap")
                 step = (times(gap, beta) + (1 << BETA_BITS - 1)).shift_right(BETA_BITS)
-                step = delayed(m, step[:width], name="step")
-                new.append(Mux(copies, later_a, (later_w - step)[:width]))
+                step = delayed(m, Mux(leaps, gap, step[:width]), name="step")
+                new.append((later_w - step)[:width])
         return Mux(learns, Cat(new), given)
