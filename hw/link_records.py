@@ -4,7 +4,7 @@ from collections import defaultdict
 from itertools import accumulate
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal
+from amaranth import Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
@@ -72,12 +72,14 @@ class Records(wiring.Component):
             firsts = [*(8 * starts[name] for name in fields), None]
             for (name, size), source in zip(fields.items(), firsts[1:], strict=True):
                 joints[8 * (starts[name] + size) - 1, source].append(op)
-        moved = [*held[1:], held[-1]]
+        moved = Signal.like(held, name="moved")
+        m.d.comb += moved.eq(held[1:])
         for (last, source), ops in joints.items():
             if source != last + 1:
-                joined = self.take & delayed(m, self.op.matches(*ops), name="joined")
-                moved[last] = Mux(joined, self.bit if source is None else held[source], moved[last])
+                joined = delayed(m, self.op.matches(*ops), name="joined")
+                with m.If(self.take & joined):
+                    m.d.comb += moved[last].eq(self.bit if source is None else held[source])
         with m.If(answered):
             m.d.sync += held.eq(self.core.result.payload)
         with m.Elif(self.take | self.give):
-            m.d.sync += held.eq(Cat(moved))
+            m.d.sync += held.eq(moved)

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import typer
 
+from artchip.cli.board import board
 from artchip.cli.build import build
 from artchip.cli.classify import OptionalLevel, classify
 from artchip.cli.command import command
@@ -39,6 +40,7 @@ app.command()(command(sweep))
 app.command()(command(generate))
 app.command()(command(verify))
 app.command()(command(build))
+app.command()(command(board))
 
 
 def main(args: Sequence[str] | None = None) -> None:

@@ -81,24 +81,24 @@ class Chip:
         if not self.spec.learning:
             raise InputError("this core only classifies; teach the model and load it instead")
         codes, classes = self._model.encode(X), len(self._labels)
-        self._set(Op.SET_VIGILANCE, self._model.vigilance_)
         # New classes are entered first, so that however this ends, every node has its label.
-        labels = self._model.encode_labels(y, len(codes)) if self._labelled else 0 * codes[:, 0]
+        labels = self._class_codes(y, len(codes))
+        begun = False
         try:
+            self._set(Op.SET_VIGILANCE, self._model.vigilance_)
+            begun = True
             results = self._run(messages.learn(self.spec, codes, labels), _LEARNED)
-        except (InputError, ChipRestartError) as error:
+        except InputError:
             self._keep_classes(classes)
-            if isinstance(error, LinkError):
-                error.done = error.unsure = 0
             raise
         except LinkError as error:
-            reached = labels[: error.done + error.unsure]
-            self._keep_classes(max(classes, reached.max(initial=-1) + 1))
+            done, unsure = (error.done, error.unsure) if begun and not self._restarted else (0, 0)
+            self._keep_classes(max(classes, labels[: done + unsure].max(initial=-1) + 1))
             message = (
-                f"{error}. Of {len(codes):,} rows, the first {error.done:,} are learned, the next "
-                f"{error.unsure:,} may be, and the other {len(codes) - len(reached):,} are not"
+                f"{error}. Of {len(codes):,} rows, the first {done:,} are learned, the next "
+                f"{unsure:,} may be, and the other {len(codes) - done - unsure:,} are not"
             )
-            raise type(error)(message, error.done, error.unsure) from None
+            raise type(error)(message, done, unsure) from None
         node = np.where(results.status == Status.FULL, -1, results.node)
         return Learned(_OUTCOMES[results.status], node)
 
@@ -161,8 +161,12 @@ class Chip:
         """Keep a model's scaling, labels and vigilance. The nodes live on the chip."""
         self._model = model.with_nodes([], [], model.code_labels_)
 
+    def _class_codes(self, y: Any, rows: int) -> np.ndarray:
+        return self._model.encode_labels(y, rows) if self._labelled else np.zeros(rows, np.int64)
+
     def _keep_classes(self, count: int) -> None:
-        self._model = self._model.with_nodes([], [], self._labels[:count])
+        if count < len(self._labels):
+            self._model = self._model.with_nodes([], [], self._labels[:count])
 
     def _start_afresh(self, attempt: Callable[[], Any]) -> Any:
         """Do something that needs nothing of the chip's past, and so can outlast a restart."""

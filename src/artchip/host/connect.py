@@ -40,6 +40,8 @@ def connect(
     class_memory(model)  # refuses a model that no core can hold, before anything is opened
     if not (baud > 0 and timeout > 0):
         raise InputError(f"baud and timeout must be above zero, not {baud!r} and {timeout!r}")
+    if device == "sim" and not load:
+        raise InputError("a new simulated core holds nothing to attach to; leave load on")
     with ExitStack() as on_failure:
         core: SimulatedCore | SerialLink
         if device == "sim":

@@ -13,7 +13,7 @@ from artchip.host.session import Request, Session
 from artchip.hw import timing
 from artchip.hw.commands import Op
 from artchip.hw.link_identity import Identity
-from artchip.hw.link_protocol import BURST, CYCLE_BYTES, LinkOp, frame_records, reply_bytes
+from artchip.hw.link_protocol import BURST, CYCLE_BYTES, WINDOW, LinkOp, frame_records, reply_bytes
 from artchip.hw.messages import Commands, Results
 from artchip.progress import Progress, silent
 
@@ -103,6 +103,12 @@ class SerialLink:
                     reached = min((first + self.session.sent * sent) * each, len(records))
                     error.unsure = reached - error.done
                     raise
+            except KeyboardInterrupt as interrupt:
+                interrupt.add_note(
+                    f"The chip had answered {len(replies) * each:,} commands, and may carry out "
+                    f"up to {WINDOW * each:,} more."
+                )
+                raise
         return b"".join(replies)
 
     def _most_cycles(self, op: int) -> int:
