@@ -30,7 +30,19 @@ class Ecp5(Family):
     ram_cost = 128
     dsp_bits = 18
     most_full = 0.8
-    lut_costs: ClassVar = {"control": 1000, "lanes": 4.5, "ranking": 3, "node": 5, "update": 5}
+    lut_costs: ClassVar = {
+        "control": 1190,
+        "lanes": 4.23,
+        "ranking": 3.1,
+        "pivots": 1.46,
+        "node": 1.55,
+        "folded node": 1.68,
+        "update": 5.14,
+        "slow update": 1.5,
+        "stacks": 2.91,
+        "banks": 1.19,
+        "pruning": 2.57,
+    }
 
     def part_options(self) -> list[str]:
         return [f"--{self.device}", "--package", self.package, "--speed", str(self.speed)]

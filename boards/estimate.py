@@ -52,7 +52,7 @@ def ram_blocks(family: Family, depth: int, width: int) -> tuple[int, int]:
 def multipliers(spec: CoreSpec, family: Family) -> int:
     if spec.rules.choice != "weber":
         return 0
-    comparators = spec.lanes * (1 + spec.pivots)
+    comparators = spec.lanes * (1 + spec.pivots) + spec.prune
     return 2 * comparators * family.multipliers(spec.overlap_bits, layouts.key_bits(spec))
 
 

@@ -29,8 +29,8 @@ class Gowin(Family):
     ram_shapes = SHAPES_18K
     ram_cost = 128
     dsp_bits = 18
-    # A core has a flip-flop or more for each LUT, and the part has three for every four.
-    most_full = 0.55
+    # Flip-flops and carries compete for three cells in every four, and run out long before LUTs.
+    most_full = 0.5
     # nextpnr leaves Gowin multipliers untimed, and reports higher clocks than the vendor's tool.
     trusted = 0.8
     lut_costs: ClassVar = {
@@ -51,7 +51,9 @@ class Gowin(Family):
         return ["--device", self.device, "--vopt", f"family={self.die}"]
 
     def file_options(self) -> list[str]:
-        return ["--vopt", f"cst={self.constraints}", "--write", "routed.json"]
+        # By default the placer spends hours on a part that is too full before it says so.
+        patience = ["--placer-heap-cell-placement-timeout", "256"]
+        return ["--vopt", f"cst={self.constraints}", "--write", "routed.json", *patience]
 
     def packer(self, bitstream: str) -> list[str]:
         return ["gowin_pack", "-d", self.die, "-o", bitstream, "routed.json"]

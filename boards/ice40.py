@@ -35,7 +35,7 @@ class Ice40(Family):
     ram_cost = 64
     dsp_bits = 16
     least_product = 11
-    most_full = 0.95
+    most_full = 0.94
     lut_costs: ClassVar = {
         "control": 1310,
         "lanes": 3.96,

@@ -1,0 +1,112 @@
+import json
+import re
+import sys
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from artchip import load
+from artchip.boards import build as building
+from artchip.boards.family import Resources
+from artchip.boards.plan import plan
+from artchip.boards.synthesis import Routed
+from artchip.errors import CheckError
+
+ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
+
+
+@pytest.fixture
+def small(artchip, trees):
+    artchip("train trees.csv -o m.json --bits 3 --capacity 8")
+    return load("m.json")
+
+
+@pytest.fixture
+def iceprog(tmp_path, monkeypatch):
+    """A stand-in that records its arguments."""
+    program, record = tmp_path / "iceprog", tmp_path / "programmed.json"
+    script = f"import json, sys\njson.dump(sys.argv[1:], open({str(record)!r}, 'w'))\nprint('ok')\n"
+    program.write_text(f"#!{sys.executable}\n{script}")
+    program.chmod(0o755)
+    monkeypatch.setenv("ICEPROG", str(program))
+    return record
+
+
+def test_the_icebreaker_s_bitstream_meets_timing(artchip, trained, iceprog):
+    # A full part takes minutes to route, so the 1,024-node core is left to bench/boards.py.
+    trained(capacity=512).save("m.json")
+    command = "build m.json --board icebreaker --lanes 2 --program --json -o"
+    result = artchip(command, Path("a b")).json
+    assert (result["capacity"], result["lanes"], result["learning"]) == (512, 2, True)
+    assert result["fmax_mhz"] >= result["clock_mhz"]
+
+    bitstream = Path(result["bitstream"])
+    assert ICE40_PREAMBLE in bitstream.read_bytes()[:64]
+    assert json.loads(iceprog.read_text()) == [str(bitstream.resolve())]
+    log = Path("a b/icebreaker.nextpnr.log").read_text()
+    derived = re.search(r"Derived frequency constraint of ([\d.]+) MHz", log)[1]
+    assert float(derived) == pytest.approx(result["clock_mhz"], abs=0.1)
+
+    estimate, rates = result["estimate"], result["samples_per_second"]
+    assert (estimate["brams"], estimate["dsps"]) == (result["brams"], result["dsps"])
+    assert estimate["luts"] == pytest.approx(result["luts"], rel=0.2)
+    assert rates["classify"] == pytest.approx(result["clock_mhz"] * 1e6 / 257)
+    assert rates["classify_by_link"] < result["baud"] / 10 / 6
+
+
+def test_missed_timing_leaves_no_bitstream(artchip, small, iceprog):
+    Path("out").mkdir()
+    Path("out/icebreaker.bin").write_text("an older build")
+    command = "build m.json --board icebreaker -o out --lanes 1 --no-learning --program"
+    assert "timing is not met" in artchip(command, "--clock 200", status=1).err
+    assert not list(Path("out").glob("*.bin")) and not iceprog.exists()
+    assert "FAIL at" in Path("out/icebreaker.nextpnr.log").read_text()
+
+
+def route_at(monkeypatch, fmax):
+    """Stand in for the tools. `fmax` gives what a design reaches, from its clock."""
+
+    def route(design, board, mhz, **options):
+        bitstream = f"{mhz}".encode() if fmax(mhz) >= mhz else None
+        return Routed(Resources(1, 2, 3), Counter(), mhz, fmax(mhz), bitstream, {}, 0)
+
+    monkeypatch.setattr(building, "place_and_route", route)
+
+
+@pytest.mark.parametrize(("board", "most"), [("icebreaker", 30), ("tangnano9k", 24)])
+def test_a_chosen_clock_is_lowered_until_it_is_met(small, monkeypatch, board, most):
+    route_at(monkeypatch, lambda mhz: 30)
+    built = building.build(small, plan(small, board, lanes=1), Path("out"))
+    assert built.attempts == 2 and 0.85 * most < built.routed.clock_mhz <= most
+    assert float(built.bitstream.read_text()) == built.routed.clock_mhz
+
+    route_at(monkeypatch, lambda mhz: 0.5 * mhz)
+    with pytest.raises(CheckError, match="timing is not met"):
+        building.build(small, plan(small, board, lanes=1), Path("out"))
+    assert not built.bitstream.exists()
+
+
+def test_the_report_separates_core_and_link(artchip, small, monkeypatch):
+    route_at(monkeypatch, lambda mhz: 90)
+    text = artchip("build m.json --board ulx3s -o out --lanes 1 --clock 51 --baud 115200").out
+    assert "Its clock is 50 MHz" in text and "reaches 90.0 MHz" in text
+    core, link = re.search(r"Classify +([\d,]+) +([\d,]+)", text).groups()
+    assert int(link.replace(",", "")) < 11_520 < 1e6 < int(core.replace(",", ""))
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--lanes 32", "What would fit: --lanes"),
+        ("--clock 1000", "PLL gives"),
+        ("--clock 0", "PLL gives"),
+        ("--baud 90000000", "cannot make"),
+        ("--program", "install iceprog"),
+    ],
+)
+def test_a_refusal_comes_before_any_work(artchip, small, monkeypatch, options, message):
+    monkeypatch.setenv("ICEPROG", "no-such-iceprog")
+    Path("icebreaker.bin").write_text("an older build")
+    assert message in artchip("build m.json --board icebreaker -o .", options, status=2).err
+    assert [path.name for path in Path().glob("icebreaker*")] == ["icebreaker.bin"]
