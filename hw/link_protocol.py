@@ -71,7 +71,7 @@ _LAST_FIELD: dict[int, str] = {
     Op.GET_LEVEL: "overlap",
     LinkOp.BURST: "overlap",
 }
-RECORD_OPS = range(LinkOp.BURST + 1)
+CORE_OPS = range(LinkOp.BURST)
 
 
 def request_fields(spec: CoreSpec, op: int) -> dict[str, int]:
@@ -108,7 +108,7 @@ def reply_bytes(spec: CoreSpec, op: int) -> int:
 
 def slot_bytes(spec: CoreSpec) -> int:
     """The room for one request with its checksum, and for one reply's records."""
-    request = HEADER.size + max(request_bytes(spec, op) for op in Op) + CRC_BYTES
+    request = HEADER.size + max(request_bytes(spec, op) for op in CORE_OPS) + CRC_BYTES
     return 1 << (max(128, request, reply_bytes(spec, Op.READ)) - 1).bit_length()
 
 

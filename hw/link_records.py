@@ -9,7 +9,7 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.commands import Op, core_signature
-from artchip.hw.link_protocol import BURST, CYCLE_BYTES, reply_bytes, request_fields
+from artchip.hw.link_protocol import BURST, CORE_OPS, CYCLE_BYTES, reply_bytes, request_fields
 from artchip.hw.pipeline import delayed, register
 from artchip.hw.spec import CoreSpec
 
@@ -67,7 +67,7 @@ class Records(wiring.Component):
 
         # By the last bit of a field and the first of the next, or None for the input: the opcodes.
         joints: dict[tuple[int, int | None], list[int]] = defaultdict(list)
-        for op in Op:
+        for op in CORE_OPS:
             fields = request_fields(spec, op)
             firsts = [*(8 * starts[name] for name in fields), None]
             for (name, size), source in zip(fields.items(), firsts[1:], strict=True):

@@ -19,13 +19,13 @@ from artchip.hw.pipeline import block_ram, delayed, register
 _SLOT_BITS = (WINDOW - 1).bit_length()
 _HEADER_STATES = ("OP", "SESSION", "EPOCH", "SEQUENCE")
 _STATES = ("IDLE", *_HEADER_STATES, "VERDICT", "TAKE", "WAIT", "GIVE", "END")
-STEP_CYCLES = 16
+_STEP_CYCLES = 16
 
 
 class Server(wiring.Component):
     """A repeated request takes the path of a new one, but its results come from the reply RAM.
 
-    The machine steps once in `STEP_CYCLES`. A byte is shifted in the first half, and what the next
+    The machine steps once in `_STEP_CYCLES`. A byte is shifted in the first half, and what the next
     step looks at settles through registers in the second. The session and the stored replies
     outlive a reset as the core's nodes do, and so does the mark of a request that was running.
     """
@@ -35,8 +35,8 @@ class Server(wiring.Component):
         self._records = Records(spec)
         self._identity = identity.to_bytes()
         self._greeting_bytes = VERDICT_BYTES + 1 + CYCLE_BYTES + len(self._identity)
-        self._wanted = [protocol.request_bytes(spec, op) for op in range(16)]
-        self._last_given = [protocol.reply_bytes(spec, op) - 1 for op in range(16)]
+        self._wanted = [protocol.request_bytes(spec, op) for op in protocol.CORE_OPS]
+        self._last_given = [protocol.reply_bytes(spec, op) - 1 for op in protocol.CORE_OPS]
         longest = max(self._greeting_bytes - 1, *self._wanted, *self._last_given)
         self._index = register(range(longest + 1), "index")
         self._verdict_ends = register(1, "verdict_ends")
@@ -61,10 +61,10 @@ class Server(wiring.Component):
         request, reply = self.request, self.reply
         m.submodules.records = records = self._records
         wiring.connect(m, records.core, wiring.flipped(self.core))
-        phase = Signal(range(STEP_CYCLES))
+        phase = Signal(range(_STEP_CYCLES))
         m.d.sync += [
             phase.eq(phase + 1),
-            self._step.eq((phase == STEP_CYCLES - 2) & ~reply.valid),
+            self._step.eq((phase == _STEP_CYCLES - 2) & ~reply.valid),
             self._greeting.eq(self._op.matches(LinkOp.SYNC, LinkOp.OPEN)),
         ]
         for pulse in request.advance, request.release, records.start:

@@ -33,6 +33,7 @@ class Pins:
     ) -> None:
         design = SerialCore(spec, image, clock_hz=CLOCK_HZ, baud=DEFAULT_BAUD)
         self._verilog = to_verilog(design, "artchip_serial")
+        self._unfinished = b""  # levels of a byte that has begun
         self._power_up(progress)
 
     def close(self) -> None:
@@ -67,7 +68,7 @@ class Pins:
     def _power_up(self, progress: Progress) -> None:
         self.simulator = Simulator(self._verilog, progress=progress)
         self.simulator.port("rx")[:] = 1
-        self._unfinished: bytes = b""
+        self._unfinished = b""
         self.idle = True
         self.reset()
 

@@ -97,6 +97,11 @@ def test_a_closed_chip_says_so(device, line_to):
         chip.classify(X)
 
 
+def test_a_new_simulation_has_nothing_to_attach_to():
+    with pytest.raises(InputError, match="holds nothing"):
+        connect("sim", trained(), load=False)
+
+
 def test_spare_nodes_and_classes():
     model = trained(capacity=None)
     spec = on_reference(model).spec
