@@ -5,7 +5,7 @@ import re
 import time
 import zipfile
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from amaranth.lib import wiring
@@ -51,8 +51,8 @@ class Routed(Synthesised):
 
     clock_mhz: float
     fmax_mhz: float
-    bitstream: bytes | None
-    logs: dict[str, str]
+    bitstream: bytes | None = field(repr=False)
+    logs: dict[str, str] = field(repr=False)
     seconds: float
 
 

@@ -59,6 +59,7 @@ def build(
     programmer = Programmer(planned.board) if program else None
     for note in planned.notes:
         say(note)
+    say("A build takes minutes, and one more for each tool that has never run here before.")
     baud = baud or DEFAULT_BAUD
     with progress_bars() as progress:
         built = build(network, planned, output, clock, baud, seed, 60 * time_limit, progress)
@@ -100,10 +101,14 @@ def _core(planned: "Plan", built: "Built", nodes: int) -> str:
         f"{spec.lanes} lanes with a fold of {spec.fold}.\nIts clock is {routed.clock_mhz:g} MHz, "
         f"and the routed design reaches {routed.fmax_mhz:.1f} MHz."
     )
-    return text + spec.prune * (
-        "\nThe core skips most rows, so the rates below, for full scans, are far too low."
-        "\n`artchip verify --board NAME --fastest` counts its cycles on your data."
-    )
+    if built.attempts > 1:
+        text += " It missed timing at a higher clock."
+    if spec.prune:
+        text += (
+            "\nThe rates below are for scans of every row, but this core skips those that cannot "
+            "win.\n`artchip verify --board NAME --fastest` counts its cycles on your data."
+        )
+    return text
 
 
 def _resources(planned: "Plan", built: "Built") -> str:
