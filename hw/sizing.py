@@ -7,6 +7,7 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.hw.spec import ClassMemory, CoreSpec, ceil_div
+from artchip.limits import MAX_CHIP_CLASSES
 from artchip.model.base import BoxEstimator
 from artchip.model.fuzzy_art import FuzzyART
 from artchip.model.supervised import SupervisedART
@@ -55,15 +56,16 @@ def size_core(
     spare = default_spare_nodes(model.n_nodes_) if spare_nodes is None else int(spare_nodes)
 
     limits = model.node_limits_
+    stacks = min(classes, MAX_CHIP_CLASSES)  # CoreSpec refuses more, before memory runs out
     if memory != "stacks":
         depths = [model.n_nodes_ + spare if limits is None else limits]
     elif limits is None:
-        held = np.bincount(model.node_codes_, minlength=classes)
-        depths = np.maximum(1, held + ceil_div(spare, max(1, classes))).tolist()
+        held = np.bincount(model.node_codes_, minlength=stacks).tolist()
+        depths = [max(1, nodes + ceil_div(spare, classes)) for nodes in held]
     else:
         given = np.atleast_1d(limits).tolist()
-        depths = given + [max(given)] * (classes - len(given))
-        classes = len(depths)
+        depths = given + [max(given)] * (stacks - len(given))
+        classes = max(classes, len(given))
     return CoreSpec(
         format=fmt,
         rules=model.rules_,
