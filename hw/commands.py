@@ -1,12 +1,14 @@
 """The core's commands and results: the one definition behind gateware, driver, header and docs."""
 
-from amaranth.lib import data, enum, stream, wiring
+from enum import IntEnum
+
+from amaranth.lib import data, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.spec import CoreSpec
 
 
-class Op(enum.IntEnum, shape=4):  # type: ignore[call-arg]
+class Op(IntEnum):
     CLASSIFY = 0
     LEARN = 1
     READ = 2
@@ -21,7 +23,7 @@ class Op(enum.IntEnum, shape=4):  # type: ignore[call-arg]
     GET_LEVEL = 11
 
 
-class Status(enum.IntEnum, shape=3):  # type: ignore[call-arg]
+class Status(IntEnum):
     OK = 0
     UPDATED = 1
     COMMITTED = 2

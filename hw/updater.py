@@ -1,10 +1,11 @@
 """The weight update and commitment, and the reading and writing of whole nodes."""
 
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 from amaranth import Cat, Module, Mux, Value
-from amaranth.lib import enum, wiring
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
@@ -23,7 +24,7 @@ from artchip.hw.spec import CoreSpec
 from artchip.model.format import BETA_BITS
 
 
-class Action(enum.Enum, shape=3):  # type: ignore[call-arg]
+class Action(IntEnum):
     READ = 0  # into `weights`, with the class in the report
     MEASURE = 1  # only report whether the norm of `data` can be stored
     WRITE = 2

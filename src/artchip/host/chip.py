@@ -181,11 +181,11 @@ class Chip:
             self._restarted |= restarted
             raise
 
-    def _set(self, op: int, level: float) -> None:
+    def _set(self, op: Op, level: float) -> None:
         if self._levels.get(op) != level:
             self._levels.pop(op, None)
             threshold = self.spec.format.threshold(level)
-            self._run(messages.set_threshold(self.spec, Op(op), threshold))
+            self._run(messages.set_threshold(self.spec, op, threshold))
             self._levels[op] = level
 
     def _read_nodes(self) -> tuple[np.ndarray, np.ndarray]:
@@ -213,7 +213,7 @@ class Chip:
             self._restarted, self._levels = True, {}
             raise
 
-    def _run(self, commands: Commands, allowed: tuple[int, ...] = (Status.OK,)) -> Results:
+    def _run(self, commands: Commands, allowed: tuple[Status, ...] = (Status.OK,)) -> Results:
         with self._watching():
             results = self.device.run(commands, self._progress if len(commands) > 1 else silent)
         for index in np.flatnonzero(~np.isin(results.status, allowed)):
