@@ -14,6 +14,7 @@ from artchip.hw.dispatcher import queue_depth
 from artchip.hw.image import Image
 from artchip.hw.pipeline import queue
 from artchip.hw.spec import CoreSpec
+from artchip.hw.speculation import WINDOW
 
 # Kept for each command in flight, since results come back in order.
 _ORIGIN = data.StructLayout({"registers": 1, "last": 1})
@@ -62,7 +63,9 @@ class AxiCore(wiring.Component):
             outer, inner = getattr(self, f"s_axil_{name}"), getattr(self._registers.bus, name)
             m.d.comb += inner.eq(outer) if member.flow == Out else outer.eq(inner)
 
-        sent, awaited = queue(m, _ORIGIN, queue_depth(self._spec) + 4, "origins")
+        # The core also holds a command on its way in and a result on its way out.
+        in_flight = WINDOW if self._spec.prune else queue_depth(self._spec)
+        sent, awaited = queue(m, _ORIGIN, in_flight + 4, "origins")
         self._merge(m, sent)
         self._split(m, awaited)
         return m

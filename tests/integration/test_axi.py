@@ -1,3 +1,5 @@
+import pytest
+
 from artchip.hw.image import Image
 from artchip.hw.verilog import CORE_MODULE
 from artchip.sim.icarus import run_bench
@@ -20,8 +22,11 @@ def test_a_plain_core_under_cocotbext_axi(tmp_path):
     assert run_bench(verilog, CORE_MODULE, BENCH, tmp_path / "run", context=image) == 7
 
 
-def test_a_stacked_and_folded_core_under_back_pressure(tmp_path):
-    verilog, image = axi_core(tmp_path, {"memory": "stacks"}, fold=3, lanes=2)
+@pytest.mark.parametrize(
+    ("settings", "options"), [({"memory": "stacks"}, {"fold": 3}), ({}, {"prune": True})]
+)
+def test_other_cores_under_back_pressure(tmp_path, settings, options):
+    verilog, image = axi_core(tmp_path, settings, **options)
     tests = ["mixed_commands_under_back_pressure"]
     assert run_bench(verilog, CORE_MODULE, BENCH, tmp_path / "run", context=image, tests=tests)
 

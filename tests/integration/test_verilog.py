@@ -73,6 +73,10 @@ def test_waivers_have_reasons_and_leave_real_faults_showing(tmp_path):
     _, *waivers = files["waivers"].read_text().split("\n\n")
     assert waivers and all(re.match(r"(// .{20,}\n)+lint_off", waiver) for waiver in waivers)
 
+    theirs = tmp_path / f"my_{CORE_MODULE}.v"
+    theirs.write_text("module mine(input unread); endmodule\n")
+    assert "%Warning-DECLFILENAME" in lint(files["waivers"], theirs)[1]
+
     faults = "wire [3:0] floating; wire [1:0] cut = floating; endmodule"
     files["verilog"].write_text(files["verilog"].read_text().replace("endmodule", faults, 1))
     _, log = lint(files["waivers"], files["verilog"])
