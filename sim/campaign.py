@@ -35,11 +35,11 @@ class Campaign:
         self.counts = Counter(dict.fromkeys(possible_answers(core.spec), 0))
         self.commands = self.resets = 0
 
-    def run(self, rounds: int, resets: int = 10) -> None:
+    def run(self, rounds: int, resets: int = 10, streamed: int = 100) -> None:
         """Each round streams commands, times some alone, has `resets` resets, and takes stock."""
         self._take_stock()
         for _ in range(rounds):
-            self._send(self._take(100), Upsets(self._pauses(), self._pauses()))
+            self._send(self._take(streamed), Upsets(self._pauses(), self._pauses()))
             self._time_alone(self._take(10))
             for _ in range(resets):
                 self._interrupt()
@@ -49,7 +49,7 @@ class Campaign:
 
     def _take(self, number: int) -> Commands:
         if len(self._coming) < number:
-            self._coming = Commands.join([self._coming, self._stimulus.commands(4 * number)])
+            self._coming = Commands.join([self._coming, self._stimulus.commands(number + 400)])
         taken, self._coming = self._coming[:number], self._coming[number:]
         return taken
 

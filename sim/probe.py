@@ -32,12 +32,12 @@ class Probe:
             raise KeyError(f"{path} drives {len(found)} signals named {name!r}, not one")
         return found[0]
 
-    def force(self, path: str, name: str, value: Any) -> None:
+    def force(self, path: str, name: str, value: Any, bits: slice = slice(None)) -> None:
         """Plant a fault: assign `value` to a signal, after all that the design assigns to it."""
         fragment, signal = self._find(path), self.signal(path, name)
         for domain, body in list(fragment.statements.items()):
             if signal in body._lhs_signals():
-                fragment.add_statements(domain, signal.eq(value))
+                fragment.add_statements(domain, signal[bits].eq(value))
 
     def _find(self, path: str) -> Any:
         fragment = self.fragment

@@ -137,8 +137,8 @@ class Stimulus:
 
     def _set(self) -> Commands:
         op = Op(self._rng.choice([Op.SET_VIGILANCE, Op.SET_LEVEL]))
-        codes = 1 << self._spec.overlap_bits
-        wild = int(self._rng.choice([self._rng.integers(codes), self._spec.format.input_norm + 1]))
+        codes, too_high = 1 << self._spec.overlap_bits, self._spec.format.input_norm + 1
+        wild = int(self._rng.choice([int(self._rng.integers(codes)), too_high]))
         threshold = wild % codes if self._rng.random() < 0.3 else self.threshold()
         return messages.set_threshold(self._spec, op, threshold)
 
