@@ -9,6 +9,6 @@ BOARD = Board(
     platform=ULX3S_85F_Platform,
     family=Ecp5(device="85k", package="CABGA381", speed=6),
     resources=Resources(luts=83640, brams=208, dsps=156),
-    clock_mhz=80,
+    clock_mhz=100,
     programmer=("openFPGALoader", "-b", "ulx3s"),
 )

@@ -1,5 +1,6 @@
 """Choosing the core that suits a board: lanes, fold, capacity and clock. No tool is run."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -12,7 +13,7 @@ from sklearn.base import clone
 from artchip.boards.board import Board, board_names, find_board
 from artchip.boards.estimate import estimate
 from artchip.boards.family import RESOURCE_NAMES, Resources
-from artchip.boards.shapes import Shapes, expected_clock, fits
+from artchip.boards.shapes import ROUTABLE_LANES, Shapes, expected_clock, fits
 from artchip.errors import InputError
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import (
@@ -22,9 +23,11 @@ from artchip.hw.sizing import (
     has_crossed_boxes,
     size_core,
 )
-from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.hw.spec import CoreSpec
 from artchip.limits import MAX_CHIP_NODES
 from artchip.model.base import BoxEstimator
+
+Sizer = Callable[[int], CoreSpec]
 
 
 @dataclass(frozen=True)
@@ -62,18 +65,23 @@ def plan(
     wanted, notes = sized(spare_nodes), []
     shapes = Shapes(board, lanes, fastest, has_crossed_boxes(model))
     spec = shapes.best(wanted)
-    if spec is None and spare_nodes is None and model.node_limits_ is None:
-        spec = _with_fewer_spares(shapes, sized, default_spare_nodes(model.n_nodes_))
-        if spec is not None:
+    if spare_nodes is None and model.node_limits_ is None and shapes.any_fits(sized(0)):
+        count, fewer = _fewer_spares(shapes, sized, model.n_nodes_, share=0 if spec else 0.5)
+        spares, usual = (core.capacity - model.n_nodes_ for core in (fewer, wanted))
+        if spec is None:
+            spec = fewer
             notes.append(
-                f"The {board.name} has room for {spec.capacity - model.n_nodes_:,} spare nodes, "
-                f"not the usual {wanted.capacity - model.n_nodes_:,}."
+                f"The {board.name} has room for {spares:,} spare nodes, not the usual {usual:,}."
             )
+        elif (gain := fewer.lanes * spec.fold // (fewer.fold * spec.lanes)) > 1 and spares < usual:
+            notes.append(f"With --spare-nodes {count} the core would be {gain} times as fast.")
     if spec is None:
         least = sized(spare_nodes or 0)
         raise InputError(_refusal(shapes, least, model.n_nodes_, spare_nodes))
     if fastest and not spec.prune:
         notes.append(f"This core scans every row, because {shapes.why_unpruned(spec)}.")
+    if spec.lanes > ROUTABLE_LANES:
+        notes.append(f"A core of more than {ROUTABLE_LANES} lanes may take hours to route.")
     clock = float(board.pll(expected_clock(spec, board), DEFAULT_BAUD).mhz)
     return Plan(board, spec, estimate(spec, board.family), clock, tuple(notes))
 
@@ -86,7 +94,10 @@ def node_budget(
     spare_nodes: int | None = None,
     spare_classes: int = SPARE_CLASSES,
 ) -> int:
-    """The most nodes that `estimator`, not yet fitted, can have for a board to hold its spares."""
+    """The most nodes that `estimator`, not yet fitted, can have for a board to hold its spares.
+
+    Up to a quarter of them are given up where that makes the core faster.
+    """
     blank: Any = clone(estimator)
     blank.set_params(input_range=(0, 1), vigilance=0).partial_fit(np.zeros((1, features)), [0])
     memory = class_memory(blank)
@@ -99,7 +110,7 @@ def node_budget(
     nodes = _most_trained(shapes, empty, spare_nodes)
     if not nodes:
         raise InputError(_refusal(shapes, _holding(empty, 1, spare_nodes), 1, spare_nodes))
-    return nodes
+    return _most_at_speed(shapes, lambda n: _holding(empty, n, spare_nodes), nodes, share=0.75)[0]
 
 
 def _largest(holds: Callable[[int], bool], most: int) -> int:
@@ -107,16 +118,25 @@ def _largest(holds: Callable[[int], bool], most: int) -> int:
     return bisect_left(range(most + 1), True, key=lambda count: not holds(count)) - 1
 
 
-def _with_fewer_spares(
-    shapes: Shapes, sized: Callable[[int], CoreSpec], usual: int
-) -> CoreSpec | None:
-    """The fastest core that keeps at least half of the most spare nodes that any could."""
-    most = _largest(lambda spare: shapes.any_fits(sized(spare)), usual)
-    best = shapes.best(sized(ceil_div(most, 2))) if most >= 0 else None
-    if best is None:
-        return None
-    spare = _largest(lambda n: fits(replace(best, depths=sized(n).depths), shapes.board), most)
-    return replace(best, depths=sized(spare).depths) if spare >= 0 else best
+def _most_at_speed(shapes: Shapes, sized: Sizer, most: int, share: float) -> tuple[int, CoreSpec]:
+    """The fastest shape that holds `share` of the `most` that fit, and the most that it holds.
+
+    The last few nodes often fit only in one lane, folded, which is many times slower.
+    """
+    least = math.ceil(share * most)
+    best = shapes.best(sized(least))
+    assert best is not None
+
+    def resized(count: int) -> CoreSpec:
+        return replace(best, depths=sized(count).depths)
+
+    count = max(least, _largest(lambda n: fits(resized(n), shapes.board), most))
+    return count, resized(count)
+
+
+def _fewer_spares(shapes: Shapes, sized: Sizer, nodes: int, share: float) -> tuple[int, CoreSpec]:
+    most = _largest(lambda spare: shapes.any_fits(sized(spare)), default_spare_nodes(nodes))
+    return _most_at_speed(shapes, sized, max(0, most), share)
 
 
 def _holding(spec: CoreSpec, nodes: int, spare_nodes: int | None) -> CoreSpec:

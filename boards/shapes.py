@@ -10,12 +10,13 @@ from artchip.hw import layouts
 from artchip.hw.spec import CoreSpec, ceil_div
 from artchip.model.format import BETA_BITS
 
+ROUTABLE_LANES = 16
 _USUAL_LANES = (1, 2, 3, 4, 6, 8)
-_MOST_LANES = (*_USUAL_LANES, 12, 16)  # wider cores do not route
+_FAST_LANES = (*_USUAL_LANES, 12, ROUTABLE_LANES)
 _MOST_PART_FEATURES = 48
 # The logic that the open tools route in a few minutes, and at all.
 _QUICK_LUTS, _ROUTABLE_LUTS = 10_000, 26_000
-_PRUNED_LANES = 8  # with fewer, the filter costs more cycles than it saves
+_PRUNED_LANES = 8  # the row filter is as wide as half the lanes, and a narrow one is slow
 
 
 def room(board: Board) -> Resources:
@@ -48,11 +49,10 @@ def expected_clock(spec: CoreSpec, board: Board) -> float:
         (0.85, spec.stacked),
         (0.85, spec.pivots),
         (0.9, spec.fold > 1 or spec.lanes.bit_count() > 1),
+        (0.85, spec.lanes > _USUAL_LANES[-1] and not spec.prune),
+        (0.95, spec.prune),
     ]
-    factors = [factor for factor, applies in slower if applies]
-    if factors:
-        return board.clock_mhz * min(factors)
-    return board.clock_mhz * (1.19 if spec.prune else 1)
+    return board.clock_mhz * min((share for share, applies in slower if applies), default=1)
 
 
 @dataclass(frozen=True)
@@ -77,15 +77,21 @@ class Shapes:
         return min(needs, key=lambda need: _share(need, self.room))
 
     def best(self, spec: CoreSpec) -> CoreSpec | None:
-        budget = _ROUTABLE_LUTS if self.fastest or self.lanes else _QUICK_LUTS
+        fitting = (shape for shape in self._all(spec) if fits(shape, self.board))
+        luts = {shape: estimate(shape, self.board.family).luts for shape in fitting}
+        if not luts:
+            return None
+        # A very wide sample is over any budget, and lanes then add little to the build's time.
+        usual = _ROUTABLE_LUTS if self.fastest or self.lanes else _QUICK_LUTS
+        budget = max(usual, 1.3 * min(luts.values()))
 
-        def rank(shape: CoreSpec) -> tuple[int, ...]:
-            luts = estimate(shape, self.board.family).luts
-            # Crossed boxes are kept if they cost no speed, so that any model can be loaded later.
-            cycles = shape.rows * shape.fold
-            return max(0, luts - budget), not shape.prune, cycles, not shape.crossed_boxes, luts
-
-        return min((s for s in self._all(spec) if fits(s, self.board)), key=rank, default=None)
+        best = min(
+            (shape for shape in luts if luts[shape] <= budget),
+            key=lambda shape: (not shape.prune, shape.rows * shape.fold, luts[shape]),
+        )
+        # Crossed boxes are kept wherever they fit, so that any model can be loaded later.
+        general = best if best.prune else replace(best, crossed_boxes=True)
+        return general if general in luts else best
 
     def why_unpruned(self, spec: CoreSpec) -> str:
         if self.crossed:
@@ -99,7 +105,7 @@ class Shapes:
         spec = for_family(spec, self.board.family)
         parts = range(1, min(features, _MOST_PART_FEATURES) + 1)
         folds = sorted({ceil_div(features, part) for part in parts}, reverse=True)
-        for lanes in [self.lanes] if self.lanes else _MOST_LANES if self.fastest else _USUAL_LANES:
+        for lanes in [self.lanes] if self.lanes else _FAST_LANES if self.fastest else _USUAL_LANES:
             for fold in folds:
                 for crossed in (True,) if self.crossed else (False, True):
                     shape = replace(spec, lanes=lanes, fold=fold, crossed_boxes=crossed)

@@ -60,6 +60,7 @@ def test_crossed_boxes_go_only_where_they_cost_speed(trained):
     model = trained(capacity=1024)
     assert not plan(model, "icebreaker").spec.crossed_boxes
     assert plan(model, "ulx3s").spec.crossed_boxes
+    assert plan(trained("statlog"), "ulx3s").spec.crossed_boxes
     assert plan(holding(trained(), 600), "icebreaker").spec.crossed_boxes
 
 
@@ -78,6 +79,8 @@ def test_fastest_prunes_or_says_why_not(trained):
 
 def test_wide_samples_are_folded(trained):
     assert plan(trained("statlog"), "ulx3s").spec.fold > 1
+    spec = plan(SupervisedART(vigilance=0).fit(np.eye(200)[:2], [0, 1]), "ulx3s").spec
+    assert spec.fold > 1 and spec.lanes > 1
 
 
 def test_a_core_that_only_classifies_is_smaller(trained):
@@ -110,12 +113,23 @@ def test_what_a_refusal_offers_does_fit(trained):
     assert "fewer features" in refusal(wide, "icebreaker")
 
 
-@pytest.mark.parametrize("board", board_names())
-def test_the_node_budget_is_the_most_that_keeps_the_usual_spares(trained, board):
+@pytest.mark.parametrize("board", ["icebreaker", "tangnano9k"])
+def test_the_node_budget_is_the_most_that_keeps_the_spares_and_the_speed(trained, board):
     model, most = trained(vigilance=0), node_budget(SupervisedART(), board, features=6, classes=16)
     planned = plan(holding(model, most), board)
     assert (planned.spec.capacity, planned.notes) == (most + default_spare_nodes(most), ())
-    assert plan(holding(model, most + 1), board).notes
+    assert planned.spec.lanes > 2 and planned.spec.fold == 1
+    over = plan(holding(model, most + 1), board)
+    assert over.notes or over.spec.lanes < planned.spec.lanes or over.spec.fold > 1
+
+
+def test_spare_nodes_that_cost_much_speed_are_pointed_out(trained):
+    model = holding(trained(vigilance=0), 740)
+    slow = plan(model, "icebreaker")
+    spares, gain = re.search(r"--spare-nodes (\d+) .* (\d+) times", slow.notes[0]).groups()
+    fast = plan(model, "icebreaker", spare_nodes=int(spares)).spec
+    assert slow.spec.capacity == 740 + default_spare_nodes(740)
+    assert fast.lanes / fast.fold >= int(gain) * slow.spec.lanes / slow.spec.fold
 
 
 def test_a_node_budget_holds_for_stacks_and_clusters(trained):

@@ -98,8 +98,9 @@ def _core(planned: "Plan", built: "Built", nodes: int) -> str:
     spec, routed = planned.spec, built.routed
     text = (
         f"The {planned.board.name} holds {nodes:,} nodes and has room for {spec.capacity:,}, in "
-        f"{spec.lanes} lanes with a fold of {spec.fold}.\nIts clock is {routed.clock_mhz:g} MHz, "
-        f"and the routed design reaches {routed.fmax_mhz:.1f} MHz."
+        f"{spec.lanes} lane{'s' * (spec.lanes > 1)} with a fold of {spec.fold}.\n"
+        f"Its clock is {routed.clock_mhz:g} MHz, and the routed design reaches "
+        f"{routed.fmax_mhz:.1f} MHz."
     )
     if built.attempts > 1:
         text += " It missed timing at a higher clock."
