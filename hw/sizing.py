@@ -47,6 +47,7 @@ def size_core(
             raise InputError(f"{name} must be a whole number and not negative, not {value!r}")
 
     fmt = model.format_
+    options.setdefault("class_memory", memory)
     if options.get("prune"):
         fold = fold or 1
         options.setdefault("crossed_boxes", has_crossed_boxes(model))
@@ -55,7 +56,7 @@ def size_core(
     classes = 1 if memory == "none" else len(model.code_labels_) + int(spare_classes)
     spare = default_spare_nodes(model.n_nodes_) if spare_nodes is None else int(spare_nodes)
 
-    limits = model.node_limits_
+    limits: Any = model.node_limits_
     stacks = min(classes, MAX_CHIP_CLASSES)  # CoreSpec refuses more, before memory runs out
     if memory != "stacks":
         depths = [model.n_nodes_ + spare if limits is None else limits]
@@ -73,7 +74,7 @@ def size_core(
         classes=classes,
         lanes=DEFAULT_LANES if lanes is None else int(lanes),
         fold=int(fold),
-        **{"class_memory": memory} | options,
+        **options,
     )
 
 
