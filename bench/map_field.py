@@ -15,6 +15,7 @@ from artchip.hw import messages
 from artchip.hw.artmap import ArtMap
 from artchip.hw.commands import Op
 from artchip.hw.core import Core
+from artchip.hw.map_field import MAP_DELAY
 from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
 from artchip.model.format import Format
@@ -146,7 +147,7 @@ for each class, and save {span(savings(costs, STACKS, TAGS, "bits"))} of the bit
 {span(savings(costs, STACKS, TAGS, "luts"))} of the LUTs against tags.
 
 The memory saved grows with the classes, and is largest at {nodes:,} nodes and {classes} classes. \
-So small a datapath flatters the single module: more features or lanes enlarge all four designs \
+This small datapath flatters the single module: more features or lanes enlarge all four designs \
 alike. At the thesis' own size, {THESIS[0]:,} nodes of {THESIS[2]} bands and {THESIS[1]} classes, \
 tags take {at_thesis[TAGS]:,} bits and Fuzzy ARTMAP {at_thesis[BOTH]:,}, a saving of \
 {span([1 - at_thesis[TAGS] / at_thesis[BOTH]])}."""
@@ -169,8 +170,9 @@ Method: `python -m bench map_field`. The map field is one RAM of nodes × classe
 scan. ART_b (`hw/artmap.py`) has one lane of one-bit weights and no multiplier, and works while \
 ART_a scans. Memory bits are those of every array in the Verilog. Block RAMs, LUTs and clock are \
 post-route on an ECP5-85F of speed grade 6, aiming at {CLOCK_MHZ} MHz, with one placer seed, so \
-small differences in clock mean nothing. LUTs include the same pin harness for all. Cycles are \
-simulated means for samples sent back to back: twice as many as there are nodes are learned from a \
-chequerboard of classes, then {PROBES} are classified, and every result is checked against the \
-model. Stacks are of equal depth.
+small differences in clock mean nothing. The clock is not counted as a saving, since it depends on \
+how deeply the map field's lookup is pipelined, here in {MAP_DELAY} stages. LUTs include the same \
+pin harness for all. Cycles are simulated means for samples sent back to back: twice as many as \
+there are nodes are learned from a chequerboard of classes, then {PROBES} are classified, and \
+every result is checked against the model. Stacks are of equal depth.
 """
