@@ -7,10 +7,10 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.image import Image
-from artchip.hw.pipeline import block_ram, index_of
+from artchip.hw.pipeline import block_ram, delayed, index_of
 from artchip.hw.spec import CoreSpec
 
-MAP_DELAY = 2
+MAP_DELAY = 3
 
 
 class MapField(wiring.Component):
@@ -41,5 +41,5 @@ class MapField(wiring.Component):
             write.en.eq(self.write),
             write.data.eq(1 << self.new_label),
         ]
-        m.d.sync += self.label.eq(index_of(read.data))
+        m.d.sync += self.label.eq(index_of(delayed(m, read.data, name="links")))
         return m

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -13,7 +14,7 @@ from platformdirs import user_cache_path
 
 from artchip.errors import ToolError
 
-_CACHE_ENTRIES = 400
+_CACHE_BYTES = 1 << 30
 
 
 def yowasp(tool: str) -> list[str]:
@@ -69,13 +70,18 @@ def cached(name: str, content: Sequence[str], make: Callable[[Path], object]) ->
     with tempfile.TemporaryDirectory(dir=folder, prefix="scratch-") as scratch:
         make(Path(scratch))
         (Path(scratch) / name).replace(path)
-    for old in sorted(folder.glob("built-*"), key=_last_use)[:-_CACHE_ENTRIES]:
-        old.unlink(missing_ok=True)
+    _trim(folder, keep=path)
     return path
 
 
-def _last_use(path: Path) -> float:
-    try:
-        return path.stat().st_mtime
-    except FileNotFoundError:  # another run has just dropped it
-        return 0.0
+def _trim(folder: Path, keep: Path) -> None:
+    """Drop the files unused for longest, until the rest fit."""
+    found = {}
+    for path in folder.glob("built-*"):
+        with suppress(FileNotFoundError):  # another run has just dropped it
+            found[path] = path.stat()
+    size = 0
+    for path in sorted(found, key=lambda path: -found[path].st_mtime):
+        size += found[path].st_size
+        if size > _CACHE_BYTES and path != keep:
+            path.unlink(missing_ok=True)

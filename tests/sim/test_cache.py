@@ -68,7 +68,7 @@ def test_a_killed_build_is_not_taken_for_a_finished_one():
 
 
 def test_the_file_unused_for_longest_is_dropped(monkeypatch):
-    monkeypatch.setattr(tools, "_CACHE_ENTRIES", 2)
+    monkeypatch.setattr(tools, "_CACHE_BYTES", 2)
     old, newer = (tools.cached("out", [key], writing(key)) for key in "ab")
     for age, path in enumerate([old, newer], 1):
         os.utime(path, (age, age))

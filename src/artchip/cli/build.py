@@ -6,7 +6,15 @@ import typer
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
 from artchip.cli.inputs import open_model
-from artchip.cli.options import Lanes, ModelFile, OutputFolder, SpareClasses, SpareNodes, protect
+from artchip.cli.options import (
+    Lanes,
+    Learns,
+    ModelFile,
+    OutputFolder,
+    SpareClasses,
+    SpareNodes,
+    protect,
+)
 
 if TYPE_CHECKING:
     from artchip.boards.build import Built
@@ -24,9 +32,7 @@ def build(
     fastest: Annotated[
         bool, typer.Option("--fastest", help="Allow 16 lanes and pruning, and a longer build.")
     ] = False,
-    learning: Annotated[
-        bool, typer.Option(help="Without learning the core is smaller, and can still be reloaded.")
-    ] = True,
+    learning: Learns = True,
     spare_nodes: SpareNodes = None,
     spare_classes: SpareClasses = 4,
     clock: Annotated[

@@ -4,27 +4,27 @@ import typer
 
 from artchip.cli.command import Result, wrote
 from artchip.cli.console import progress_bars
-from artchip.cli.options import Lanes, ModelFile, OutputFolder, SpareClasses, SpareNodes
+from artchip.cli.options import (
+    Fold,
+    Lanes,
+    Learns,
+    ModelFile,
+    OutputFolder,
+    Prune,
+    SpareClasses,
+    SpareNodes,
+)
 
 
 def generate(
     model: ModelFile,
     output: OutputFolder,
     lanes: Lanes = None,
-    fold: Annotated[
-        int | None,
-        typer.Option(
-            metavar="N", min=1, help="Cycles that a lane spends on a node, to save logic."
-        ),
-    ] = None,
+    fold: Fold = None,
     spare_nodes: SpareNodes = None,
     spare_classes: SpareClasses = 4,
-    learning: Annotated[
-        bool, typer.Option(help="Without learning the core is smaller, and can still be reloaded.")
-    ] = True,
-    prune: Annotated[
-        bool, typer.Option("--prune", help="Skip the rows of nodes that cannot win.")
-    ] = False,
+    learning: Learns = True,
+    prune: Prune = False,
     bus: Annotated[
         Literal["native", "axi"],
         typer.Option(help="Two ready/valid streams, or AXI4-Stream with AXI4-Lite."),

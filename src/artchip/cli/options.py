@@ -21,6 +21,14 @@ OutputModel = Annotated[
 Lanes = Annotated[
     int | None, typer.Option(metavar="N", min=1, help="Nodes that the core compares at once.")
 ]
+Fold = Annotated[
+    int | None,
+    typer.Option(metavar="N", min=1, help="Cycles that a lane spends on a node, to save logic."),
+]
+Prune = Annotated[bool, typer.Option("--prune", help="Skip the rows of nodes that cannot win.")]
+Learns = Annotated[
+    bool, typer.Option(help="Without learning the core is smaller, and can still be reloaded.")
+]
 SpareNodes = Annotated[
     int | None,
     typer.Option(

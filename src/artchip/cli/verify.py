@@ -6,7 +6,7 @@ import typer
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
 from artchip.cli.inputs import Labelled, open_model
-from artchip.cli.options import Lanes, ModelFile, SpareClasses, SpareNodes, protect
+from artchip.cli.options import Fold, Lanes, ModelFile, Prune, SpareClasses, SpareNodes, protect
 from artchip.errors import InputError
 
 if TYPE_CHECKING:
@@ -17,6 +17,8 @@ def verify(
     model: ModelFile,
     data: Labelled,
     lanes: Lanes = None,
+    fold: Fold = None,
+    prune: Prune = False,
     board: Annotated[
         str | None, typer.Option(metavar="NAME", help="Simulate the core that `build` would make.")
     ] = None,
@@ -41,6 +43,8 @@ def verify(
 
     if fastest and not board:
         raise InputError("--fastest needs --board")
+    if board and (fold or prune):
+        raise InputError("a board chooses the fold and the pruning; drop --fold and --prune")
     protect([model, *data.files], waveform)
     network, schema = open_model(model)
     spares: dict[str, Any] = {"spare_nodes": spare_nodes, "spare_classes": spare_classes}
@@ -50,7 +54,7 @@ def verify(
         planned = plan(network, board, lanes, fastest, **spares)
         for note in planned.notes:
             say(note)
-    spec = planned.spec if board else size_core(network, lanes, **spares)
+    spec = planned.spec if board else size_core(network, lanes, fold, prune=prune, **spares)
     samples = data.read_for(network, schema)
     with progress_bars() as progress:
         found = verify(network, spec, samples.X, samples.y, waveform=waveform, progress=progress)
