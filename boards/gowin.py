@@ -30,7 +30,7 @@ class Gowin(Family):
     ram_cost = 128
     dsp_bits = 18
     # Flip-flops and carries compete for three cells in every four, and run out long before LUTs.
-    most_full = 0.5
+    most_full = 0.44
     # nextpnr leaves Gowin multipliers untimed, and reports higher clocks than the vendor's tool.
     trusted = 0.8
     lut_costs: ClassVar = {

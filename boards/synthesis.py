@@ -164,10 +164,12 @@ def _run(
 def _check_room(log: Path) -> None:
     text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
     if _NO_PLACE.search(text):
-        cells = [row for row in _UTILISATION.findall(text) if int(row[1]) > 0.8 * int(row[2])]
-        needs = ", ".join(f"{int(used):,} of {int(has):,} {cell}" for cell, used, has in cells)
+        # Cells that a part has one or two of, such as its PLLs, are not what runs out.
+        rows = [(cell, int(used), int(has)) for cell, used, has in _UTILISATION.findall(text)]
+        fullest = sorted((row for row in rows if row[2] > 2), key=lambda row: -row[1] / row[2])
+        needs = ", ".join(f"{used:,} of {has:,} {cell}" for cell, used, has in fullest[:3])
         raise DoesNotFit(
-            f"the design cannot be placed: it takes {needs or 'too much of the part'}; "
+            f"the design cannot be placed: it takes {needs}; "
             "use fewer lanes or nodes, or a larger board"
         ) from None
 
