@@ -1,6 +1,7 @@
 """What every estimator does around its Network: start, resume, train in epochs and classify."""
 
 import os
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, ClassVar, Self
@@ -25,7 +26,7 @@ _OUTCOMES = np.array(OUTCOMES)
 _CHUNK = 1 << 15
 
 
-class NetworkEstimator(BaseEstimator):
+class NetworkEstimator(BaseEstimator, ABC):
     # The arguments that the meaning of existing weights depends on.
     _FROZEN: ClassVar[tuple[str, ...]] = ()
 
@@ -74,18 +75,18 @@ class NetworkEstimator(BaseEstimator):
     def _configure(self) -> None:
         """Derive what follows from the checked arguments, short of the network."""
 
-    def _empty(self) -> Network:
-        raise NotImplementedError
+    @abstractmethod
+    def _empty(self) -> Network: ...
 
     def _adapt(self, X: np.ndarray, whole: bool) -> None:
         """Fit what is not the network to the first rows, which are all there is if `whole`."""
 
+    @abstractmethod
     def _scale(self, X: np.ndarray) -> tuple[np.ndarray, int]:
         """Checked rows as the network's samples, and how many values saturated."""
-        raise NotImplementedError
 
-    def _familiar(self, samples: np.ndarray, overlaps: np.ndarray, level: float) -> np.ndarray:
-        raise NotImplementedError
+    @abstractmethod
+    def _familiar(self, samples: np.ndarray, overlaps: np.ndarray, level: float) -> np.ndarray: ...
 
     def _winners(self, samples: np.ndarray) -> Arrays:
         return self._network.classify(samples)
@@ -236,5 +237,5 @@ class Clusterer(ClusterMixin, NetworkEstimator):
     def _first_vigilance(self, samples: np.ndarray) -> float:
         return float(str(self.vigilance))
 
-    def _teach(self, samples: np.ndarray, progress: Progress) -> Arrays:
-        raise NotImplementedError
+    @abstractmethod
+    def _teach(self, samples: np.ndarray, progress: Progress) -> Arrays: ...
