@@ -16,6 +16,7 @@ from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.serial_core import SerialCore
 from artchip.model.base import BoxEstimator
 from artchip.progress import Progress, silent
+from artchip.sim.costs import typical_costs
 
 MODULE = "artchip_serial"
 _ATTEMPTS = 4
@@ -28,6 +29,7 @@ class Built:
     bitstream: Path
     routed: Routed
     rates: Rates
+    seed: int  # of the attempt that met timing
     attempts: int
     seconds: float  # that the tools took, in all attempts
 
@@ -57,7 +59,7 @@ def build(
     board, paths, image = plan.board, outputs(plan.board, folder), Image.of(model, plan.spec)
     trusted = 1 if clock_mhz else board.family.trusted
     target = plan.clock_mhz if clock_mhz is None else clock_mhz
-    seconds = 0.0
+    costs, seconds = typical_costs(image, progress), 0.0
     for attempt in range(1 if clock_mhz else _ATTEMPTS):
         mhz = float(board.pll(target, baud).mhz)
         chip = SerialCore(plan.spec, image, clock_hz=mhz * 1e6, baud=baud)
@@ -78,7 +80,12 @@ def build(
         if routed.bitstream and routed.clock_mhz <= routed.fmax_mhz * trusted:
             with replacing(paths["bitstream"]) as draft:
                 draft.write_bytes(routed.bitstream)
-            return Built(paths["bitstream"], routed, rates(image, mhz, baud), attempt + 1, seconds)
+            speeds = rates(plan.spec, costs, mhz, baud)
+            return Built(paths["bitstream"], routed, speeds, seed, attempt + 1, seconds)
+        # Speed is the point of a pruned core, and another placement often closes a small gap.
+        if plan.spec.prune and not attempt and routed.fmax_mhz > mhz * _RETRY_SHARE:
+            seed = seed % 1000 + 1
+            continue
         target = routed.fmax_mhz * trusted * _RETRY_SHARE
         if target < board.slowest_mhz:
             break

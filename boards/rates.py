@@ -2,20 +2,17 @@
 
 from dataclasses import dataclass
 
-from artchip.hw import timing
 from artchip.hw.commands import Op
-from artchip.hw.dispatcher import queue_depth
-from artchip.hw.image import Image
 from artchip.hw.link_protocol import link_rate
 from artchip.hw.spec import CoreSpec
+from artchip.sim.costs import Costs, worst_costs
 
 
 @dataclass(frozen=True)
 class Rates:
-    """The core's rates are for scans of every row, which a pruned core seldom needs.
+    """The link's rates are the most that it allows. A core that cannot learn has None for that.
 
-    Learning is for a sample whose search takes one scan. The link's rates are the most that it
-    allows, and those of learning are None for a core that cannot learn.
+    `classify_when_full` holds whatever the data, with every node committed.
     """
 
     classify: float
@@ -25,21 +22,14 @@ class Rates:
     learn_by_link: float | None
 
 
-def stream_cycles(spec: CoreSpec, rows: int) -> float:
-    """Cycles a classification in a stream. A short queue cannot hide a short scan's latency."""
-    waiting = timing.classify_latency(spec, rows) / queue_depth(spec)
-    return max(timing.classify_cycles(spec, rows), waiting)
-
-
-def rates(image: Image, clock_mhz: float, baud: int) -> Rates:
-    spec, hertz, rows = image.spec, clock_mhz * 1e6, sum(map(bool, image.fills()))
-    learn = hertz / timing.learn_cycles(spec, rows, scans=1)
-    # The link runs one command at a time.
-    alone = hertz / timing.classify_latency(spec, rows)
+def rates(spec: CoreSpec, typical: Costs, clock_mhz: float, baud: int) -> Rates:
+    hertz = clock_mhz * 1e6
+    learn = hertz / typical.learn if spec.learning else None
     return Rates(
-        classify=hertz / stream_cycles(spec, rows),
-        classify_when_full=hertz / stream_cycles(spec, spec.rows),
-        classify_by_link=min(alone, link_rate(spec, baud, Op.CLASSIFY)),
-        learn=learn if spec.learning else None,
-        learn_by_link=min(learn, link_rate(spec, baud, Op.LEARN)) if spec.learning else None,
+        classify=hertz / typical.stream,
+        classify_when_full=hertz / worst_costs(spec).stream,
+        # The link runs one command at a time.
+        classify_by_link=min(hertz / typical.latency, link_rate(spec, baud, Op.CLASSIFY)),
+        learn=learn,
+        learn_by_link=learn and min(learn, link_rate(spec, baud, Op.LEARN)),
     )

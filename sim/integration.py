@@ -26,7 +26,7 @@ from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
 from artchip.model.base import BoxEstimator
 from artchip.progress import Progress, silent
-from artchip.sim import integration_cycles as cycles
+from artchip.sim import costs as cycles
 from artchip.sim.integration_files import write_together
 from artchip.sim.integration_text import render
 from artchip.sim.integration_vectors import acceptance_commands, vectors
@@ -67,7 +67,7 @@ def write_folder(
         "vigilance": model.vigilance_,
         "commands": len(commands),
         "typical": cycles.typical_costs(image, progress),
-        "worst": cycles.worst_costs(image),
+        "worst": cycles.worst_costs(spec),
         "cycles": cycles,
         "timing": timing,
     }

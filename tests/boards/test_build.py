@@ -2,6 +2,7 @@ import json
 import re
 import sys
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -68,8 +69,9 @@ def route_at(monkeypatch, fmax):
     """Stand in for the tools. `fmax` gives what a design reaches, from its clock."""
 
     def route(design, board, mhz, **options):
-        bitstream = f"{mhz}".encode() if fmax(mhz) >= mhz else None
-        return Routed(Resources(1, 2, 3), Counter(), mhz, fmax(mhz), bitstream, {}, 0)
+        reached = fmax(mhz)
+        bitstream = f"{mhz}".encode() if reached >= mhz else None
+        return Routed(Resources(1, 2, 3), Counter(), mhz, reached, bitstream, {}, 0)
 
     monkeypatch.setattr(building, "place_and_route", route)
 
@@ -85,6 +87,16 @@ def test_a_chosen_clock_is_lowered_until_it_is_met(small, monkeypatch, board, mo
     with pytest.raises(CheckError, match="timing is not met"):
         building.build(small, plan(small, board, lanes=1), Path("out"))
     assert not built.bitstream.exists()
+
+
+def test_a_pruned_core_that_just_misses_tries_another_seed_first(small, monkeypatch):
+    reached = iter([94, 96])
+    route_at(monkeypatch, lambda mhz: next(reached))
+    planned = plan(small, "ulx3s", lanes=2)
+    spec = replace(planned.spec, prune=True, crossed_boxes=False)
+    built = building.build(small, replace(planned, spec=spec, clock_mhz=95), Path("out"))
+    assert (built.routed.clock_mhz, built.seed, built.attempts) == (95, 2, 2)
+    assert built.rates.classify > 2 * built.rates.classify_when_full
 
 
 def test_the_report_separates_core_and_link(artchip, small, monkeypatch):

@@ -8,12 +8,12 @@ import pytest
 from artchip import FuzzyART, SupervisedART
 from artchip.boards.board import board_names, find_board
 from artchip.boards.plan import node_budget, plan
-from artchip.boards.rates import stream_cycles
 from artchip.data.bundled import pines
 from artchip.errors import InputError
 from artchip.hw import messages
 from artchip.hw.image import Image
 from artchip.hw.sizing import check_suits, default_spare_nodes
+from artchip.sim.costs import stream_cycles
 from artchip.sim.device import SimulatedCore
 from artchip.sim.stimulus import Stimulus
 from tests.hw.cores import core

@@ -81,7 +81,7 @@ def build(
         "fmax_mhz": routed.fmax_mhz,
         "clock_mhz": routed.clock_mhz,
         "baud": baud,
-        "seed": seed,
+        "seed": built.seed,
         "attempts": built.attempts,
         "nodes": network.n_nodes_,
         "capacity": spec.capacity,
@@ -109,11 +109,11 @@ def _core(planned: "Plan", built: "Built", nodes: int) -> str:
         f"{routed.fmax_mhz:.1f} MHz."
     )
     if built.attempts > 1:
-        text += " It missed timing at a higher clock."
+        text += " An earlier attempt missed timing."
     if spec.prune:
         text += (
-            "\nThe rates below are for scans of every row, but this core skips those that cannot "
-            "win.\n`artchip verify --board NAME --fastest` counts its cycles on your data."
+            "\nIt skips rows that cannot win, so its rates are simulated, on samples near its "
+            "nodes.\n`artchip verify --board NAME --fastest` counts its cycles on your data."
         )
     return text
 
@@ -133,8 +133,8 @@ def _rates(built: "Built", baud: int) -> str:
     rates = built.rates
     steps = {
         "Classify": (rates.classify, rates.classify_by_link),
-        "Classify, with memory full": (rates.classify_when_full, None),
-        "Learn, in one scan": (rates.learn, rates.learn_by_link),
+        "Classify, at worst": (rates.classify_when_full, None),
+        "Learn one sample": (rates.learn, rates.learn_by_link),
     }
     rows = [
         [step, f"{core:,.0f}", f"{link:,.0f}" if link else ""]

@@ -1,4 +1,4 @@
-"""The cycle counts of a datasheet."""
+"""Typical and worst cycle counts, for a datasheet or a build's report."""
 
 from contextlib import closing
 from dataclasses import dataclass
@@ -7,8 +7,10 @@ import numpy as np
 
 from artchip.hw import messages, timing
 from artchip.hw.commands import Op
+from artchip.hw.dispatcher import queue_depth
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
+from artchip.hw.spec import CoreSpec
 from artchip.progress import Progress
 from artchip.sim.device import SimulatedCore
 from artchip.sim.integration_vectors import near_nodes
@@ -25,11 +27,16 @@ class Costs:
     learn: float
 
 
-def worst_costs(image: Image) -> Costs:
+def stream_cycles(spec: CoreSpec, rows: int) -> float:
+    """A plain core's cycles a classification. A short queue cannot hide a short scan's latency."""
+    waiting = timing.classify_latency(spec, rows) / queue_depth(spec)
+    return max(timing.classify_cycles(spec, rows), waiting)
+
+
+def worst_costs(spec: CoreSpec) -> Costs:
     """With the memory full, whatever the data."""
-    spec = image.spec
     latency = timing.classify_latency(spec, spec.rows)
-    stream = latency if spec.prune else timing.classify_cycles(spec, spec.rows)
+    stream = latency if spec.prune else stream_cycles(spec, spec.rows)
     return Costs(stream, latency, timing.learn_cycles(spec, spec.rows, timing.most_scans(spec)))
 
 
@@ -43,7 +50,7 @@ def typical_costs(image: Image, progress: Progress) -> Costs:
     if spec.prune:
         return _simulated(image, progress)
     return Costs(
-        timing.classify_cycles(spec, rows),
+        stream_cycles(spec, rows),
         timing.classify_latency(spec, rows),
         timing.learn_cycles(spec, rows, scans=1),
     )
