@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from artchip.host.connect import connect
+    from artchip.connection import connect
     from artchip.model.art1 import ART1
     from artchip.model.artmap import FuzzyARTMAP
     from artchip.model.file import load
@@ -21,7 +21,7 @@ _HOMES = {
     "FuzzyARTMAP": "artchip.model.artmap",
     "SupervisedART": "artchip.model.supervised",
     "VotingART": "artchip.model.voting",
-    "connect": "artchip.host.connect",
+    "connect": "artchip.connection",
     "load": "artchip.model.file",
 }
 
