@@ -133,11 +133,16 @@ def saving_table(costs: Costs) -> str:
     return table([*header, "Cycles to learn", "Cycles to classify"], rows)
 
 
+def bits_at_thesis_size() -> list[int]:
+    """The memory of ART-I, and of the whole of Fuzzy ARTMAP."""
+    return [memory_bits(build(design, *THESIS)[1]) for design in (TAGS, BOTH)]
+
+
 def conclusion(costs: Costs) -> str:
     bits, luts = (savings(costs, TAGS, BOTH, what) for what in ("bits", "luts"))
     nodes, classes = list(costs)[int(np.argmax(bits))]
     both = sum(min(pair) >= MUCH for pair in zip(bits, luts, strict=True))
-    at_thesis = {design: memory_bits(build(design, *THESIS)[1]) for design in (TAGS, BOTH)}
+    tags, artmap = bits_at_thesis_size()
     return f"""Against a map field alone, which is all that class labels need, tags save \
 {span(savings(costs, TAGS, MAP, "bits"))} of the memory bits and \
 {span(savings(costs, TAGS, MAP, "luts"))} of the LUTs. Against the whole of Fuzzy ARTMAP they save \
@@ -149,8 +154,8 @@ for each class, and save {span(savings(costs, STACKS, TAGS, "bits"))} of the bit
 The memory saved grows with the classes, and is largest at {nodes:,} nodes and {classes} classes. \
 This small datapath flatters the single module: more features or lanes enlarge all four designs \
 alike. At the thesis' own size, {THESIS[0]:,} nodes of {THESIS[2]} bands and {THESIS[1]} classes, \
-tags take {at_thesis[TAGS]:,} bits and Fuzzy ARTMAP {at_thesis[BOTH]:,}, a saving of \
-{span([1 - at_thesis[TAGS] / at_thesis[BOTH]])}."""
+tags take {tags:,} bits and Fuzzy ARTMAP {artmap:,}, a saving of \
+{span([1 - tags / artmap])}."""
 
 
 def run() -> str:

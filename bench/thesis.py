@@ -13,6 +13,7 @@ from artchip.report.parallel import Workers
 from artchip.report.sweep import sweep
 from bench import thesis_trials as trials
 from bench.common import PICTURES, table
+from bench.map_field import MUCH, bits_at_thesis_size
 from bench.thesis_claims import ALIKE, CLAIMS, FASTER
 from bench.thesis_trials import DRAWS, DYNAMICS, SETTINGS, TRAINING_PIXELS, Data, Results
 from examples import circle_in_square
@@ -51,6 +52,8 @@ that differs from float."""
 
 def claims(results: list[Results]) -> str:
     rows = []
+    tags, both = bits_at_thesis_size()
+    saved = 1 - tags / both
     for claim in CLAIMS:
         findings = map(claim.judge, results)
         cells = (f"**{'Held' if held else 'Not held'}**: {ours}" for held, ours in findings)
@@ -64,8 +67,11 @@ Accuracies count as equal within {ALIKE} points, and faster means {FASTER} times
 networks are compared at ρ, β = {SETTINGS[0]}. The searches cluster 2,000 rows at ρ = 0.9, with
 room for 1,024 nodes.
 
-The last claim, that one module makes a much cheaper chip than a map field, is measured on
-synthesised cores in the `map_field` section of [Benchmarks](benchmarks.md)."""
+The last claim is that one module makes a much cheaper chip than a map field. The thesis gives no
+figure. **{"Held" if saved >= MUCH else "Not held"}** at the thesis' own size: tags save {saved:.0%}
+of the memory bits, where "much" is taken as {MUCH:.0%}.
+[Benchmarks](benchmarks.md#one-module-against-a-map-field) has the routed cores, and the larger
+savings with many classes."""
 
 
 def maps(pines: Data) -> str:
