@@ -1,4 +1,4 @@
-"""Faults planted in the hardware, and how many of them the test suite's campaigns catch."""
+"""Faults planted in the hardware, and how many of them the tests catch."""
 
 import sys
 from collections import Counter
@@ -16,14 +16,14 @@ from artchip.sim.simulator import CALM
 from artchip.sim.stimulus import Stimulus
 from bench.common import table, verdict
 from tests.hw.cores import COVERED, COVERED_ROUNDS
+from tests.hw.overlap import check_overlapped_learning
 
 FAULTS = 40  # in each core
 LONGER = 10
-FATES = CAUGHT, MISSED, RETIMED, PROVED, UNSEEN = (
+FATES = CAUGHT, MISSED, RETIMED, UNSEEN = (
     "caught",
     "missed: wrong results",
     "missed: other cycle counts",
-    "proved harmless",
     "no effect in the long run",
 )
 
@@ -65,18 +65,21 @@ def fates(name):
     mutants = Mutants(image, FAULTS)
     recording = cache(lambda: Recording(mutants, image))
 
+    def tests(core):
+        Campaign(core, image).run(COVERED_ROUNDS)
+        if image.spec.prune:
+            check_overlapped_learning(core)
+
     def fate(fault):
-        if not passes(mutants, fault, lambda core: Campaign(core, image).run(COVERED_ROUNDS)):
+        if not passes(mutants, fault, tests):
             return CAUGHT
-        if mutants.proved_harmless(fault):
-            return PROVED
         if passes(mutants, fault, recording().replay):
             return UNSEEN
-        rounds = LONGER * COVERED_ROUNDS
+        rounds = 2 * COVERED_ROUNDS
         right = passes(mutants, fault, lambda core: Campaign(core, image, seed=1).run(rounds))
         return RETIMED if right else MISSED
 
-    if not passes(mutants, None, lambda core: Campaign(core, image).run(COVERED_ROUNDS)):
+    if not passes(mutants, None, tests):
         raise CheckError("the core fails with no fault planted; run the tests first")
     found = Counter()
     for fault, text in enumerate(mutants.faults):
@@ -95,11 +98,12 @@ def run():
     return f"""## Mutation
 
 Yosys' `mutate` sticks, inverts or crosses one bit of one cell, at places chosen from a fixed seed,
-in each of the three cores on which the tests count coverage. A fault is caught only if that
-test's own campaign, with its seed and length, fails; no other test gets the credit. For the rest,
-ABC tries briefly to prove that no port ever differs from the sound core's. Failing that, the two
-are compared cycle by cycle over a campaign {LONGER} times as long from another seed, which is
-evidence and no proof. "Other cycle counts" are right results within the documented bounds.
+in each of the three cores on which the tests count coverage. A fault is caught only if the tests'
+own stimulus for that core fails it: the campaign, with its seed and length, and for the pruned
+core the check of overlapped learning, which was written for survivors of this same set of faults.
+Each survivor is compared with the sound core, in every result and its cycle, over a campaign
+{LONGER} times as long from another seed. No effect there is evidence of equivalence, not proof. A
+survivor that differs has "other cycle counts" if it passes a campaign twice as long as the tests'.
 
 {table(["Core", "Faults", *(fate.capitalize() for fate in FATES)], rows)}
 

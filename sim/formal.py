@@ -17,7 +17,7 @@ from amaranth.lib import wiring
 from artchip import tools
 from artchip.errors import ToolError
 
-_SECONDS = 1800
+_SECONDS = 900  # a small change to a design can make PDR far slower
 _READ = "read_rtlil design.il; prep -flatten -top top; memory_map; opt -fast"
 # The pip-installed Yosys has ABC built in but offers it only for mapping, so a proof is a detour
 # in the script that maps one gate.
@@ -52,7 +52,7 @@ design.il
 
 def always_holds(design: wiring.Component) -> bool:
     """Whether no assertion can ever fail: an unbounded proof, by ABC's PDR."""
-    return _meaning(_abc(_netlist(design), "pdr -nct")[0], holds="snl_UNSAT", fails="snl_SAT")
+    return _meaning(_abc(design, "pdr -nct")[0], holds="snl_UNSAT", fails="snl_SAT")
 
 
 def holds_by_induction(design: wiring.Component, depth: int) -> bool:
@@ -65,17 +65,12 @@ def holds_by_induction(design: wiring.Component, depth: int) -> bool:
         found = re.search(r"SUCCESS!|FAIL!", (folder / "log").read_text(encoding="utf-8"))
         (folder / "verdict").write_text(found[0] if found else "too_shallow", encoding="utf-8")
 
-    return _meaning(_verdict(_netlist(design), script, prove)[0], holds="SUCCESS!", fails="FAIL!")
-
-
-def plainly_holds(netlist: str) -> bool:
-    """Whether a brief try proves the assertions of `top` in RTLIL for ever. False says nothing."""
-    return _abc(netlist, "scorr -F 2; pdr -F 3 -C 1000")[0] == "snl_UNSAT"
+    return _meaning(_verdict(design, script, prove)[0], holds="SUCCESS!", fails="FAIL!")
 
 
 def holds_for(design: wiring.Component, cycles: int) -> bool:
     """Whether no assertion can fail in the first `cycles` cycles, by ABC's bounded checker."""
-    word, last_checked, *_ = _abc(_netlist(design), f"bmc3 -F {cycles}")
+    word, last_checked, *_ = _abc(design, f"bmc3 -F {cycles}")
     if word == "snl_UNK" and int(last_checked) == cycles - 1:
         return True
     return _meaning(word, holds="snl_UNSAT", fails="snl_SAT")
@@ -96,14 +91,10 @@ def z3_holds_for(design: wiring.Component, cycles: int) -> bool:
         tools.run("SymbiYosys", [*tools.yowasp("sby"), *options, "proof.sby"], folder, _SECONDS)
         (folder / "proof" / "status").rename(folder / "verdict")
 
-    return _meaning(_verdict(_netlist(design), job, prove)[0], holds="PASS", fails="FAIL")
+    return _meaning(_verdict(design, job, prove)[0], holds="PASS", fails="FAIL")
 
 
-def _netlist(design: wiring.Component) -> str:
-    return rtlil.convert(design, name="top", emit_src=False)
-
-
-def _abc(netlist: str, engine: str) -> list[str]:
+def _abc(design: wiring.Component, engine: str) -> list[str]:
     script = _ABC.format(engine=engine)
 
     def prove(folder: Path) -> None:
@@ -111,10 +102,12 @@ def _abc(netlist: str, engine: str) -> list[str]:
         (folder / "prove.ys").write_text(_YOSYS, encoding="utf-8")
         tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "prove.ys"], folder, _SECONDS)
 
-    return _verdict(netlist, _YOSYS + script, prove)
+    return _verdict(design, _YOSYS + script, prove)
 
 
-def _verdict(netlist: str, method: str, prove: Callable[[Path], None]) -> list[str]:
+def _verdict(design: wiring.Component, method: str, prove: Callable[[Path], None]) -> list[str]:
+    netlist = rtlil.convert(design, name="top", emit_src=False)
+
     def make(folder: Path) -> None:
         (folder / "design.il").write_text(netlist, encoding="utf-8")
         prove(folder)

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from artchip import tools
 from artchip.hw.image import Image
-from artchip.hw.verilog import CORE_MODULE, core_verilog
+from artchip.hw.verilog import core_verilog
 from artchip.sim.device import SimulatedCore
-from artchip.sim.formal import plainly_holds
 
 # Dead logic goes first, since a fault in it shows nothing. Registers stay plain, so that their
 # enables and resets are logic that can be mutated.
@@ -35,12 +34,6 @@ class Mutants:
         core = SimulatedCore(self._spec, verilog=self._verilog)
         core.simulator.port("mutant")[0] = 0 if fault is None else fault + 1
         return core
-
-    def proved_harmless(self, fault: int) -> bool:
-        """Whether a brief try proves that the fault never shows at a port."""
-        miter = f"miter -equiv -flatten -make_assert sound {CORE_MODULE} top; hierarchy -top top"
-        steps = f"copy {CORE_MODULE} sound", self.faults[fault], miter, "write_rtlil out"
-        return plainly_holds(self._yosys(*steps))
 
     def _yosys(self, *steps: str) -> str:
         script = "\n".join([_READ, *steps, ""])

@@ -13,6 +13,7 @@ from artchip.sim.reference import check_equal
 from artchip.sim.scoreboard import inventory
 from artchip.sim.stimulus import Stimulus
 from tests.hw.cores import CORNERS, COVERED, COVERED_ROUNDS, RANDOM
+from tests.hw.overlap import check_overlapped_learning
 
 OTHERS = CORNERS | RANDOM
 REFUSALS = [Status.FULL, Status.EMPTY, Status.BAD_OP, Status.BAD_RANGE, Status.LOADING]
@@ -53,3 +54,9 @@ def test_a_refused_command_changes_nothing(name):
                 seen.add(status)
             before = after
     assert seen == set(REFUSALS)
+
+
+def test_a_pruned_core_overlaps_the_learning_of_distant_samples():
+    image = Stimulus(COVERED["pruned"]).image()
+    with closing(CountedCore(image.spec, image)) as core:
+        check_overlapped_learning(core)

@@ -6,7 +6,7 @@ docs/verification.md says what each covers.
 import numpy as np
 import pytest
 
-from artchip.hw import timing
+from artchip.hw import messages, timing
 from artchip.hw.argmax_tree import argmax_delay
 from artchip.hw.image import Image
 from artchip.sim.formal import always_holds, holds_by_induction, holds_for, z3_holds_for
@@ -15,16 +15,21 @@ from tests.hw.cores import core
 
 SMALL = {"ram_registers": False, "crossed_boxes": False}
 TAGS = core(1, 1, (3,), 2, 2, queue=2, **SMALL)
-STACKS = core(1, 1, (1, 2), 2, 2, "stacks", queue=1, **SMALL)
+STACKS = core(1, 1, (1, 2), 2, 2, "stacks", dynamics="fixed", queue=1, **SMALL)
 PRUNED = core(1, 1, (3,), 2, 2, prune=True, **SMALL)
 ONE_CLASS = core(1, 1, (3,), 1, 2, dynamics="fixed", queue=1, **SMALL)
 ONE_LANE = core(1, 1, (2,), 2, 1, queue=1, **SMALL)
-FULL = Image(PRUNED, np.array([[0, 1], [1, 0], [0, 1]]), np.array([0, 1, 1]), np.arange(3), 1)
 TREES = {
     "three lanes": (core(1, 2, (4,), 1, 3, **SMALL), False),
     "any order": (core(1, 1, (4,), 1, 4, prune=True, learning=False, **SMALL), False),
     "stacks, reversed": (core(1, 1, (2, 2), 2, 2, "stacks", choice="difference", alpha=1), True),
 }
+
+
+def full(spec):
+    """A start from which a few cycles reach the end of the memory."""
+    slots = messages.read_all(np.array(spec.depths))
+    return Image(spec, np.tile([0, 1], (len(slots), 1)), slots.label, slots.node, 1)
 
 
 def planted(harness, *fault):
@@ -67,7 +72,7 @@ def test_every_command_is_answered_once_within_the_bound():
 @pytest.mark.parametrize("spec", [ONE_CLASS, STACKS], ids=["tags", "stacks"])
 def test_no_write_leaves_its_stack_or_the_capacity(spec):
     assert always_holds(writes_stay_inside(spec))
-    assert not holds_for(planted(writes_stay_inside(spec), "memory", "room_0", 1), 150)
+    assert not holds_for(planted(writes_stay_inside(spec, full(spec)), "memory", "room_0", 1), 40)
 
 
 @pytest.mark.parametrize(
@@ -75,7 +80,7 @@ def test_no_write_leaves_its_stack_or_the_capacity(spec):
     [
         (lambda: results_wait(PRUNED), ("controller", "free", 1), 30),
         (lambda: answers_once(PRUNED, 30), ("controller", "result__valid", 1), 30),
-        (lambda: writes_stay_inside(PRUNED, FULL), ("memory", "room_0", 1), 40),
+        (lambda: writes_stay_inside(PRUNED, full(PRUNED)), ("memory", "room_0", 1), 40),
     ],
     ids=["waiting", "answers", "writes"],
 )
