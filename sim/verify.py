@@ -158,7 +158,9 @@ class _Trial:
 
         self._step = "Learning from an empty memory"
         X, *labels = self._lesson
-        inputs = {"codes": self._model.encode(X)} | {"label": np.asarray(y) for y in labels}
+        inputs = {"codes": self._model.encode(X)}
+        if labels:
+            inputs["label"] = np.asarray(*labels)
         chip.clear()
         tally.compare(self._step, self._outcomes, chip.learn(X, *labels), **inputs)
         learn = _cycles(np.diff(core.received, prepend=core.sent[0]))
