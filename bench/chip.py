@@ -18,6 +18,7 @@ from bench.common import PICTURES, table, verdict
 from bench.model import mixture, peers
 
 PLAIN_LANES = (2, 4, 8, 16)
+RATE_TICKS = (0.1, 0.2, 0.5, 1, 2, 5, 10)
 # Classified and learned a second, and latency in µs. The NM500's are from NeuroMem's manual.
 GOALS, NM500 = (5e6, 2.6e6, 0.65), (0.76e6, 1.3e6, 1.31)
 
@@ -106,7 +107,9 @@ def draw(chips: list[Chip]) -> None:
                 )
             axes.axhline(NM500[at] / 1e6, c=colour, ls=":", label=f"{task}, NM500")
         axes.set(xlabel=label, yscale="log")
-        axes.yaxis.set_major_formatter("{x:g}")
+        axes.set_yticks(RATE_TICKS, map(str, RATE_TICKS))
+        axes.minorticks_off()
+        axes.locator_params("x", nbins=4)
         axes.grid(alpha=0.3)
     panels[0].set(ylabel="Million samples a second", xticks=PLAIN_LANES)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside right center")

@@ -49,7 +49,6 @@ def expected_clock(spec: CoreSpec, board: Board) -> float:
         (0.85, spec.stacked),
         (0.85, spec.pivots),
         (0.9, spec.fold > 1 or spec.lanes.bit_count() > 1),
-        (0.85, spec.lanes > _USUAL_LANES[-1] and not spec.prune),
         (0.95, spec.prune),
     ]
     return board.clock_mhz * min((share for share, applies in slower if applies), default=1)

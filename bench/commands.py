@@ -1,0 +1,94 @@
+"""Whole commands, generation and simulation, from tiny inputs to large ones."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+from unittest.mock import patch
+
+import pandas as pd
+
+from artchip import SupervisedART
+from artchip.hw import messages
+from artchip.hw.image import Image
+from artchip.hw.sizing import size_core
+from artchip.hw.verilog import core_verilog
+from artchip.sim.device import SimulatedCore
+from bench.common import best_time, table, verdict
+from bench.model import duration, mixture
+
+TABLES = (20, 2), (5000, 6), (1_000_000, 6), (5000, 200)
+COMMANDS = {
+    "train": "train t.csv -o m.json",
+    "classify": "classify m.json t.csv -o out.csv",
+    "teach": "teach m.json t.csv -o m2.json",
+    "compare": "compare t.csv -o study",
+    "sweep": "sweep t.csv -o study",
+}
+CORES = (10, 2), (1500, 6), (30_000, 6), (500, 200)
+DEMO_SECONDS = 60
+
+
+def command_time(words: str, folder: str) -> float:
+    command = [sys.executable, "-m", "artchip", *shlex.split(words)]
+    return best_time(
+        lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True), 1
+    )
+
+
+def commands(rows: int, features: int) -> list[str]:
+    X, y = mixture(rows, features, seed=1)
+    with tempfile.TemporaryDirectory() as folder:
+        frame = pd.DataFrame(X).add_prefix("band").assign(label=y)
+        frame.to_csv(Path(folder) / "t.csv", index=False)
+        times = [command_time(words, folder) for words in COMMANDS.values()]
+    return [f"{rows:,} × {features}", *map(duration, times)]
+
+
+def timed(work: Callable[[], object]) -> tuple[object, str]:
+    start = time.perf_counter()
+    return work(), duration(time.perf_counter() - start)
+
+
+def core(nodes: int, features: int) -> list[str]:
+    X, y = mixture(nodes, features, seed=1)
+    model = SupervisedART(1.0, input_range=(0, 255)).fit(X, y)
+    spec = size_core(model)
+    with tempfile.TemporaryDirectory() as cache, patch.dict(os.environ, ARTCHIP_CACHE=cache):
+        verilog, generating = timed(lambda: core_verilog(spec, Image.of(model, spec)))
+        simulated, building = timed(lambda: SimulatedCore(spec, verilog=verilog))
+    probes = messages.classify(
+        spec, X.take(range(200_000 // (spec.rows * spec.fold)), 0, mode="wrap")
+    )
+    with closing(simulated):
+        rate = 1 / best_time(lambda: simulated.run(probes), 2) * simulated.cycles
+    return [f"{model.n_nodes_:,} × {features}", generating, building, f"{rate:,.0f}"]
+
+
+def run() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        helping = min(command_time("--help", folder) for _ in range(3))
+        _, demo = (command_time("demo", folder) for _ in range(2))
+    header = ["Rows × features", *(f"`{name}`" for name in COMMANDS)]
+    steps = ["Nodes × features", "Generate Verilog", "Build the simulator", "Cycles a second"]
+    return f"""## Commands and simulation
+
+`python -m bench commands` times whole commands by the clock, once each, with default options, on
+CSV files from the `synthetic` generator with seed 1. `compare` and `sweep` use {os.cpu_count()}
+cores and at most 20,000 rows a side.
+
+{table(header, [commands(*size) for size in TABLES])}
+
+`artchip --help` takes {duration(helping)}. With warm caches `artchip demo` takes {duration(demo)}
+(goal under a minute: {verdict(demo < DEMO_SECONDS)}).
+
+These are preloaded cores of 8 lanes, with an empty cache. `generate` pays the first column, and
+`verify` and `connect("sim")` all three, the first two only once.
+
+{table(steps, [core(*size) for size in CORES])}
+"""
