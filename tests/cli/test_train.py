@@ -71,10 +71,22 @@ def test_a_budgeted_report(artchip, trees):
 
 
 def test_a_board_sets_the_budget(artchip):
-    run = artchip("train", bundled.STATLOG_TEST, "--board icebreaker -o m.json")
+    run = artchip("train", bundled.STATLOG_TEST, "--features 13-24 --board icebreaker -o m.json")
     model = load("m.json")
     assert f"holds {model.budget} nodes" in run.err and model.n_nodes_ <= model.budget
     assert not plan(model, "icebreaker").notes
+
+
+def test_a_board_too_small_for_the_features_is_refused(artchip):
+    run = artchip("train", bundled.STATLOG_TEST, "--board icebreaker -o m.json", status=2)
+    assert "fewer features" in run.err and "--board ulx3s" in run.err
+
+
+def test_a_column_named_label_may_have_a_row_for_each_class(artchip):
+    Path("few.csv").write_text(
+        "a,b,label\n" + "".join(f"{n % 7},{n % 5},k{n}\n" for n in range(15))
+    )
+    assert len(artchip("train few.csv -o m.json --json").json["classes"]) == 15
 
 
 def test_voters_train_classify_and_learn(artchip, trees):

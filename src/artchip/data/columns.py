@@ -82,7 +82,9 @@ def _unlike_labels(table: Table, name: str) -> str | None:
     if len(given) > 1 and table.cells[name].nunique() == 1:
         return "has one value only"
     fractions = np.nan_to_num(sample.numbers(name)[0]) % 1
-    if (kinds > 6 and fractions.any()) or (kinds > 10 and 2 * kinds > len(given)):
+    # A few rows of each of many classes look like ids, unless the column's name says otherwise.
+    scattered = kinds > 10 and 2 * kinds > len(given) and name not in named_like_labels(table)
+    if (kinds > 6 and fractions.any()) or scattered:
         return "has too many different values to be classes"
     return None
 

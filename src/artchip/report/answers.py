@@ -72,6 +72,10 @@ class Classifier:
     def _places(self, labels: np.ndarray) -> np.ndarray:
         if self.classes.dtype.kind == "U":  # pandas would first make an object of each
             return np.searchsorted(self.classes, labels)
+        if self.classes.dtype.kind in "iu" and 0 <= self.classes[0] <= self.classes[-1] < 1 << 16:
+            places = np.zeros(int(self.classes[-1]) + 1, np.intp)  # a look-up beats hashing
+            places[self.classes] = np.arange(len(self.classes))
+            return places.take(labels)
         return pd.Index(self.classes).get_indexer(labels)
 
     def tally(self, X: np.ndarray, answers: Answers, missing: int = 0) -> Tally:
