@@ -82,8 +82,8 @@ def build(
                 draft.write_bytes(routed.bitstream)
             speeds = rates(plan.spec, costs, mhz, baud)
             return Built(paths["bitstream"], routed, speeds, seed, attempt + 1, seconds)
-        # Speed is the point of a pruned core, and another placement often closes a small gap.
-        if plan.spec.prune and not attempt and routed.fmax_mhz > mhz * _RETRY_SHARE:
+        # Another placement often closes a small gap, and keeps the speed.
+        if not attempt and routed.fmax_mhz * trusted > mhz * _RETRY_SHARE:
             seed = seed % 1000 + 1
             continue
         target = routed.fmax_mhz * trusted * _RETRY_SHARE

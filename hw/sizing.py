@@ -120,7 +120,7 @@ def check_suits(model: BoxEstimator, spec: CoreSpec) -> None:
     differences = [
         f"{name} is {shown}, the core's {built[name][1]}"
         for name, (value, shown) in wanted.items()
-        if value != built[name][0]
+        if value != built[name][0] and shown != built[name][1]
     ]
     limits = model.node_limits_
     if limits is not None and not differences:

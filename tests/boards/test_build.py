@@ -1,6 +1,4 @@
-import json
 import re
-import sys
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -26,9 +24,8 @@ def small(artchip, trees):
 @pytest.fixture
 def iceprog(tmp_path, monkeypatch):
     """A stand-in that records its arguments."""
-    program, record = tmp_path / "iceprog", tmp_path / "programmed.json"
-    script = f"import json, sys\njson.dump(sys.argv[1:], open({str(record)!r}, 'w'))\nprint('ok')\n"
-    program.write_text(f"#!{sys.executable}\n{script}")
+    program, record = tmp_path / "iceprog", tmp_path / "programmed.txt"
+    program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{record}"\n')
     program.chmod(0o755)
     monkeypatch.setenv("ICEPROG", str(program))
     return record
@@ -44,7 +41,7 @@ def test_the_icebreaker_s_bitstream_meets_timing(artchip, trained, iceprog):
 
     bitstream = Path(result["bitstream"])
     assert ICE40_PREAMBLE in bitstream.read_bytes()[:64]
-    assert json.loads(iceprog.read_text()) == [str(bitstream.resolve())]
+    assert iceprog.read_text().splitlines() == [str(bitstream.resolve())]
     log = Path("a b/icebreaker.nextpnr.log").read_text()
     derived = re.search(r"Derived frequency constraint of ([\d.]+) MHz", log)[1]
     assert float(derived) == pytest.approx(result["clock_mhz"], abs=0.1)
@@ -89,7 +86,7 @@ def test_a_chosen_clock_is_lowered_until_it_is_met(small, monkeypatch, board, mo
     assert not built.bitstream.exists()
 
 
-def test_a_pruned_core_that_just_misses_tries_another_seed_first(small, monkeypatch):
+def test_a_near_miss_tries_another_seed_first(small, monkeypatch):
     reached = iter([94, 96])
     route_at(monkeypatch, lambda mhz: next(reached))
     planned = plan(small, "ulx3s", lanes=2)

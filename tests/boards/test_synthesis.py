@@ -1,5 +1,4 @@
 import re
-import sys
 
 import pytest
 from amaranth import Module
@@ -79,10 +78,10 @@ def test_a_tool_is_stopped_at_its_time_limit():
 
 def test_the_environment_names_native_tools(tmp_path, monkeypatch):
     native = tmp_path / "my nextpnr"
-    native.write_text(f"#!{sys.executable}\nimport sys\nsys.exit(f'native {{sys.argv[1:]}}')\n")
+    native.write_text('#!/bin/sh\necho native "$@"\nexit 1\n')
     native.chmod(0o755)
     monkeypatch.setenv("NEXTPNR_ICE40", str(native))
-    with pytest.raises(ToolError, match=r"native .*'--seed', '7'"):
+    with pytest.raises(ToolError, match=r"native .*--seed 7"):
         place_and_route(ADDER, "icebreaker", seed=7)
     monkeypatch.setenv("YOSYS", "no-such-yosys")
     with pytest.raises(ToolError, match="set YOSYS to its path"):

@@ -141,6 +141,8 @@ def test_a_cluster_writes_the_same_map(artchip, mapped, scheduler):
 def test_an_interruption_leaves_the_old_map(artchip, mapped, monkeypatch, stop):
     Path("map.tif").write_text("old")
     before, answer = listing(), Classifier.answer
+    # A job started in the background inherits an ignored SIGINT.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def interrupted(self, X):
         if len(X) < 1000:  # the second window
