@@ -3,9 +3,9 @@
 import copy
 import math
 import os
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,7 @@ from artchip.data.bundled import pines, statlog
 from artchip.model.scaling import SaturationWarning
 from artchip.report.evaluate import Split
 from artchip.report.figures import save
-from bench.common import PICTURES, table, verdict
+from bench.common import PICTURES, cpu_time, table, verdict
 
 SEEDS = range(5)
 NODES, SPARE_NODES, LESSON_ROWS = 256, 128, 200
@@ -218,22 +218,14 @@ loss is the new class's due, as it overlaps the old.
 {table(("Data", "Model", *header), rows)}"""
 
 
-def cpu_time(work: Callable[..., object], *arguments: Any, repeats: int = 2) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work(*arguments)
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def fit_time(split: Split) -> str:
     fit, X, y = SupervisedART(budget=NODES).fit, split.X_train, split.y_train
-    ours, forest = cpu_time(fit, X, y), cpu_time(RandomForestClassifier(random_state=0).fit, X, y)
+    ours = cpu_time(partial(fit, X, y), 2)
+    forest = cpu_time(partial(RandomForestClassifier(random_state=0).fit, X, y), 2)
     times, rng = {len(y): ours}, np.random.default_rng(0)
     for copies in 4, 16, 64:
         many = np.tile(X, (copies, 1)) + rng.integers(4, size=(copies * len(X), X.shape[1]))
-        times[len(many)] = cpu_time(fit, many, np.tile(y, copies), repeats=1)
+        times[len(many)] = cpu_time(partial(fit, many, np.tile(y, copies)), 1)
     each = [seconds / count for count, seconds in times.items()]
     rows = [
         (f"{n:,}", f"{seconds:.2f}", f"{1e6 * seconds / n:.0f}") for n, seconds in times.items()

@@ -1,6 +1,7 @@
 """Timing and formatting that the benchmarks share."""
 
 import time
+import timeit
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
@@ -15,6 +16,11 @@ def best_time(work: Callable[[], object], repeats: int = 5) -> float:
         work()
         times.append(time.perf_counter() - start)
     return min(times)
+
+
+def cpu_time(work: Callable[[], object], repeats: int) -> float:
+    """The least of several runs. On a busy machine the clock would flatter the shorter job."""
+    return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -4,8 +4,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -23,7 +21,7 @@ from artchip import SupervisedART, load
 from artchip.data import bundled
 from artchip.data.bundled import Workload
 from artchip.model.scaling import SaturationWarning
-from bench.common import best_time, table, verdict
+from bench.common import best_time, cpu_time, table, verdict
 
 # Times artlib's speed, for fit and predict.
 GOALS = {"pines": (50, 100), "synthetic": (50, 100), "statlog": (30, 30)}
@@ -54,11 +52,6 @@ def mixture(rows: int, features: int, seed: int = 0) -> tuple[np.ndarray, np.nda
 def synthetic() -> Workload:
     X, y = mixture(10_249, 6)
     return Workload("synthetic", 0.98, X[:5000], y[:5000], X[5000:], y[5000:])
-
-
-def cpu_time(work: Callable[[], object], repeats: int) -> float:
-    """The least of several runs. On a busy machine the clock would flatter the shorter job."""
-    return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
 
 
 def duration(seconds: float) -> str:

@@ -5,9 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
-import timeit
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +18,7 @@ from artchip.data.scene import open_raster, open_scene
 from artchip.data.schema import Schema
 from artchip.report.answers import Classifier, classify_scene
 from artchip.report.parallel import Workers
-from bench.common import table, verdict
+from bench.common import cpu_time, table, verdict
 
 HEIGHT, WIDTH = 7000, 8000
 
@@ -66,10 +63,6 @@ def command_cost(model: Path, scene: Path, jobs: int) -> Cost:
     command = ["classify", model, scene, "-o", model.with_name("map.tif"), "--jobs", str(jobs)]
     measured = [sys.executable, "-c", _MEASURE, sys.executable, "-m", "artchip", *command]
     return Cost(*json.loads(subprocess.run(measured, check=True, capture_output=True).stdout))
-
-
-def cpu_time(work: Callable[[], object], repeats: int) -> float:
-    return min(timeit.repeat(work, timer=time.process_time, repeat=repeats, number=1))
 
 
 def run() -> str:
