@@ -19,8 +19,8 @@ from sklearn.tree import DecisionTreeClassifier
 from artchip import SupervisedART, VotingART
 from artchip.data.bundled import pines, statlog
 from artchip.model.scaling import SaturationWarning
-from artchip.report.evaluate import Split
 from artchip.report.figures import save
+from artchip.workflows.evaluate import Split
 from bench.common import PICTURES, cpu_time, table, verdict
 
 SEEDS = range(5)
@@ -132,9 +132,9 @@ def per_bit(splits: dict[str, Split]) -> str:
     axes.legend(frameon=False, loc="lower right")
     save(figure, PICTURES / "accuracy_per_bit.png", dpi=90)
     return """\
-### Accuracy against stored bits
+## Accuracy against stored bits
 
-![Test accuracy against stored bits](img/accuracy_per_bit.png)
+![Test accuracy against stored bits](../img/accuracy_per_bit.png)
 
 One seed. A node stores two 8-bit edges a feature and a class; a neighbour one value a feature and
 a class; a tree's branch a feature number, a threshold and one pointer; a leaf a class. Plain ART
@@ -166,7 +166,7 @@ def noisy() -> str:
             leads.append(100 * (ours - tree))
         rows.append((name, *cells))
     return f"""\
-### Noisy classes
+## Noisy classes
 
 Ours / a tree with as many leaves, on synthetic sets of 3,000 training and 9,000 test rows.
 
@@ -208,7 +208,7 @@ def teaching(splits: dict[str, Split]) -> str:
             rows.append((f"`{name}`", learner, *cells, f"{overall:.1%}", f"{added:.0f}"))
     header = "Old classes before", "Points lost (worst)", "New class", "All after", "Nodes added"
     return f"""\
-### Teaching a new class
+## Teaching a new class
 
 Each class with {LESSON_ROWS} training rows or more is left out of `fit` in turn. Then
 {LESSON_ROWS} of its rows, and no others, are learned by the chip's rule at `vigilance_`, with
@@ -231,7 +231,7 @@ def fit_time(split: Split) -> str:
         (f"{n:,}", f"{seconds:.2f}", f"{1e6 * seconds / n:.0f}") for n, seconds in times.items()
     ]
     return f"""\
-### Fit time
+## Fit time
 
 CPU time on one core, with compiled kernels cached. A {NODES}-node fit of `statlog` takes
 {ours / forest:.1f} times as long as a 100-tree random forest (goal at most 5:
@@ -247,4 +247,4 @@ def run() -> str:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SaturationWarning)
         parts = goals(splits), per_bit(splits), noisy(), teaching(splits)
-    return "\n\n".join(["## Accuracy per node", *parts, fit_time(splits["statlog"])])
+    return "\n\n".join(["# Accuracy per node", *parts, fit_time(splits["statlog"])])

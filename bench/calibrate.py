@@ -9,11 +9,11 @@ import numpy as np
 from scipy.optimize import nnls
 
 from artchip.boards.board import board_names, find_board
-from artchip.boards.estimate import estimate, logic_terms
-from artchip.boards.shapes import for_family
+from artchip.boards.sizing.estimate import estimate, logic_terms
+from artchip.boards.sizing.shapes import for_family
 from artchip.boards.synthesis import synthesise
+from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.link_protocol import DEFAULT_BAUD
-from artchip.hw.serial_core import SerialCore
 from artchip.hw.spec import CoreSpec
 from artchip.model.format import Format
 from artchip.model.rules import Rules

@@ -133,7 +133,7 @@ def run() -> str:
     ]
     header = ["Core", "LUTs", "Clock (fmax), MHz", "Classify, cycles", "Learn, cycles"]
     header += ["Latency, cycles", "Classified a second", "Learned a second", "Latency"]
-    return f"""## The chip
+    return f"""# The chip
 
 `python -m bench chip` builds the `pines` workload ({model.n_nodes_:,} nodes, exact `weber` choice)
 for the ULX3S-85F at speed grade 6, as `artchip build` does, with the serial link, at placer seed
@@ -155,9 +155,9 @@ through every possible overlap. {other_data()}
 
 {table(header, [chip.row() for chip in chips])}
 
-![Samples a second against lanes and LUTs](img/throughput.png)
+![Samples a second against lanes and LUTs](../img/throughput.png)
 
-### Where the chip loses
+## Where the chip loses
 
 The same workload, with the software on one CPU core, timed as [below](#the-model-on-a-cpu):
 

@@ -76,7 +76,7 @@ def run() -> str:
         _, demo = (command_time("demo", folder) for _ in range(2))
     header = ["Rows × features", *(f"`{name}`" for name in COMMANDS)]
     steps = ["Nodes × features", "Generate Verilog", "Build the simulator", "Cycles a second"]
-    return f"""## Commands and simulation
+    return f"""# Commands and simulation
 
 `python -m bench commands` times whole commands by the clock, once each, with default options, on
 CSV files from the `synthetic` generator with seed 1. `compare` and `sweep` use {os.cpu_count()}

@@ -2,9 +2,9 @@
 
 from artchip import SupervisedART
 from artchip.data.bundled import pines, statlog
-from artchip.report.compare import Comparison, compare
-from artchip.report.evaluate import Split
-from artchip.report.parallel import Workers
+from artchip.workflows.compare import Comparison, compare
+from artchip.workflows.evaluate import Split
+from artchip.workflows.parallel import Workers
 from bench.common import table, verdict
 from bench.thesis_trials import SETTINGS
 
@@ -40,7 +40,7 @@ def run() -> str:
             )
     header = "Data", "ρ, β", "Float", "Fixed point", "Nodes", "Gap", f"Gap, {MANY_ORDERS} orders"
     return f"""\
-## Fixed point against float
+# Fixed point against float
 
 Test accuracy under `flying`, as the mean and standard deviation of {ORDERS} training orders
 that both arithmetics share. Fixed point has the default {fixed.name}. The goal is a gap of at

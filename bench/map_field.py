@@ -8,14 +8,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from artchip.boards.harness import Design
+from artchip.boards.flow.harness import Design
 from artchip.boards.synthesis import place_and_route
 from artchip.errors import CheckError
 from artchip.hw import messages
-from artchip.hw.artmap import ArtMap
+from artchip.hw.baseline.artmap import ArtMap
+from artchip.hw.baseline.map_field import MAP_DELAY
 from artchip.hw.commands import Op
 from artchip.hw.core import Core
-from artchip.hw.map_field import MAP_DELAY
 from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
 from artchip.model.format import Format
@@ -160,7 +160,7 @@ tags take {tags:,} bits and Fuzzy ARTMAP {artmap:,}, a saving of \
 
 def run() -> str:
     costs = {size: {design: measure(design, *size) for design in MEMORIES} for size in SIZES}
-    return f"""## One module against a map field
+    return f"""# One module against a map field
 
 The thesis argues that one module makes a much cheaper chip than Fuzzy ARTMAP. These four learning \
 cores are built from the same components, each with {LANES} lanes and {FEATURES} features of 8 bits.
@@ -172,7 +172,7 @@ cores are built from the same components, each with {LANES} lanes and {FEATURES}
 A negative saving is a cost. {conclusion(costs)}
 
 Method: `python -m bench map_field`. The map field is one RAM of nodes × classes bits, read once a \
-scan. ART_b (`hw/artmap.py`) has one lane of one-bit weights and no multiplier, and works while \
+scan. ART_b has one lane of one-bit weights and no multiplier, and works while \
 ART_a scans. Memory bits are those of every array in the Verilog. Block RAMs, LUTs and clock are \
 post-route on an ECP5-85F of speed grade 6, aiming at {CLOCK_MHZ} MHz, with one placer seed, so \
 small differences in clock mean nothing. The clock is not counted as a saving, since it depends on \

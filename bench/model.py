@@ -163,7 +163,7 @@ def run() -> str:
         sizes = scaling()
     tools = ", ".join(f"{name} {version(name)}" for name in ("artlib", "numba", "scikit-learn"))
     header = "Data", "Classifier", "Nodes", "Accuracy", "Learned a second", "Classified a second"
-    return f"""## The model on a CPU
+    return f"""# The model on a CPU
 
 `python -m bench model`, on one {get_host_cpu_name()} core, with {tools}.
 Each figure is the least CPU time of repeated calls to the public estimator; only the second core's
@@ -180,7 +180,7 @@ with the nodes faster than ours, so the ratios below are smaller for smaller mod
 
 {table(["Measure", "Measured", "Goal", ""], goals)}
 
-### From tiny to huge
+## From tiny to huge
 
 The same generator with seed 1. Each method is given the training rows. The classes overlap, so
 match tracking goes on committing nodes however many rows there are.

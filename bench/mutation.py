@@ -10,9 +10,9 @@ from joblib import Parallel, delayed
 
 from artchip.errors import CheckError
 from artchip.sim.campaign import Campaign
-from artchip.sim.mutants import Mutants
+from artchip.sim.checks.mutants import Mutants
+from artchip.sim.cxxrtl.simulator import CALM
 from artchip.sim.reference import check_equal
-from artchip.sim.simulator import CALM
 from artchip.sim.stimulus import Stimulus
 from bench.common import table, verdict
 from tests.hw.cores import COVERED, COVERED_ROUNDS
@@ -95,7 +95,7 @@ def run():
     rows = [[name, own.total(), *(own[fate] for fate in FATES)] for name, own in found.items()]
     wrong = total[CAUGHT] + total[MISSED]
     changed = wrong + total[RETIMED]
-    return f"""## Mutation
+    return f"""# Mutation
 
 Yosys' `mutate` sticks, inverts or crosses one bit of one cell, at places chosen from a fixed seed,
 in each of the three cores on which the tests count coverage. A fault is caught only if the tests'

@@ -16,8 +16,8 @@ from artchip import SupervisedART
 from artchip.data import bundled
 from artchip.data.scene import open_raster, open_scene
 from artchip.data.schema import Schema
-from artchip.report.answers import Classifier, classify_scene
-from artchip.report.parallel import Workers
+from artchip.workflows.answers import Classifier, classify_scene
+from artchip.workflows.parallel import Workers
 from bench.common import cpu_time, table, verdict
 
 HEIGHT, WIDTH = 7000, 8000
@@ -91,7 +91,7 @@ def run() -> str:
         ("The same, for the whole command", f"{command:.2f} of it", command >= 0.5),
         ("Ten times the pixels cost 7 to 13 times the time", f"{growth:.1f}", 7 <= growth <= 13),
     ]
-    return f"""## A whole scene
+    return f"""# A whole scene
 
 `artchip classify` with the `pines` model ({model.n_nodes_:,} nodes) on a tiled and deflated GeoTIFF
 of {HEIGHT:,} × {WIDTH:,} pixels and six 8-bit bands: Indian Pines repeated, with seeded noise of

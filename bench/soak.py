@@ -36,7 +36,7 @@ def run():
         total += counts[0]
         sizes = spec.format.features, spec.capacity, spec.lanes
         rows.append([name, *sizes, *(f"{count:,}" for count in counts)])
-    return f"""## Soak
+    return f"""# Soak
 
 Seeded random commands of every kind, bad ones included, go to the emitted Verilog under CXXRTL
 with gaps, stalls and resets. Every result is compared with the model's, and the first difference

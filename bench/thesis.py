@@ -8,9 +8,9 @@ import numpy as np
 from artchip.data.bundled import PINES_CLASSES
 from artchip.files import write_text
 from artchip.report import figures
-from artchip.report.evaluate import Score
-from artchip.report.parallel import Workers
-from artchip.report.sweep import sweep
+from artchip.workflows.evaluate import Score
+from artchip.workflows.parallel import Workers
+from artchip.workflows.sweep import sweep
 from bench import thesis_trials as trials
 from bench.common import PICTURES, table
 from bench.map_field import MUCH, bits_at_thesis_size

@@ -11,7 +11,7 @@ import pandas as pd
 
 from artchip import FuzzyART, FuzzyARTMAP, SupervisedART
 from artchip.data.bundled import pines_scene, statlog
-from artchip.report.evaluate import Split
+from artchip.workflows.evaluate import Split
 
 SETTINGS = (0.98, 0.5), (0.95, 0.2), (0.9, 0.15), (0.7, 0.15), (0.0, 0.15)
 TOP = 1.0, 0.5  # where three of the dynamics should meet

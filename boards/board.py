@@ -10,7 +10,7 @@ from typing import Any
 
 from artchip.boards.family import Family, Pll, Resources
 from artchip.errors import InputError
-from artchip.hw.uart import bit_cycles
+from artchip.hw.link.uart import bit_cycles
 
 _PREFIX = "board_"
 

@@ -4,17 +4,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from artchip.boards.board import Board
-from artchip.boards.harness import Design
+from artchip.boards.flow.harness import Design
+from artchip.boards.flow.toolchain import native_tool
 from artchip.boards.plan import Plan
-from artchip.boards.rates import Rates, rates
+from artchip.boards.sizing.rates import Rates, rates
 from artchip.boards.synthesis import LOGS, TIME_LIMIT, Routed, place_and_route
-from artchip.boards.toolchain import native_tool
 from artchip.errors import CheckError
 from artchip.files import replacing, write_text
 from artchip.hw.image import Image
+from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.link_protocol import DEFAULT_BAUD
-from artchip.hw.serial_core import SerialCore
-from artchip.model.base import BoxEstimator
+from artchip.model.estimators.boxes import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim.costs import typical_costs
 

@@ -59,7 +59,7 @@ class Family(ABC):
     least_product: ClassVar[int] = 0  # in bits, for a multiplier cell to be used
     most_full: ClassVar[float]  # the share of the logic that can be used and still placed
     trusted: ClassVar[float] = 1  # the share of the reported fmax that a chosen clock may use
-    lut_costs: ClassVar[Mapping[str, float]]  # of `artchip.boards.estimate.logic_terms`
+    lut_costs: ClassVar[Mapping[str, float]]  # of `artchip.boards.sizing.estimate.logic_terms`
 
     @abstractmethod
     def part_options(self) -> list[str]:

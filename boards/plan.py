@@ -11,9 +11,9 @@ import numpy as np
 from sklearn.base import clone
 
 from artchip.boards.board import Board, board_names, find_board
-from artchip.boards.estimate import estimate
 from artchip.boards.family import RESOURCE_NAMES, Resources
-from artchip.boards.shapes import ROUTABLE_LANES, Shapes, expected_clock, fits
+from artchip.boards.sizing.estimate import estimate
+from artchip.boards.sizing.shapes import ROUTABLE_LANES, Shapes, expected_clock, fits
 from artchip.errors import InputError
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import (
@@ -25,7 +25,7 @@ from artchip.hw.sizing import (
 )
 from artchip.hw.spec import CoreSpec
 from artchip.limits import MAX_CHIP_NODES
-from artchip.model.base import BoxEstimator
+from artchip.model.estimators.boxes import BoxEstimator
 
 Sizer = Callable[[int], CoreSpec]
 

@@ -13,9 +13,9 @@ from amaranth.lib import wiring
 from artchip import tools
 from artchip.boards.board import Board, find_board
 from artchip.boards.family import Family, Resources
-from artchip.boards.harness import Design, harnessed
-from artchip.boards.toolchain import find_tool
-from artchip.boards.top import top_files
+from artchip.boards.flow.harness import Design, harnessed
+from artchip.boards.flow.toolchain import find_tool
+from artchip.boards.flow.top import top_files
 from artchip.errors import InputError, ToolError
 from artchip.progress import Progress, silent
 

@@ -6,15 +6,15 @@ from amaranth import Cat, ClockDomain, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
-from artchip.hw.axi_map import RESULT_BEAT, code_bytes, sample_user
-from artchip.hw.axi_registers import AxiRegisters, lite_signature
+from artchip.hw.bus.register_map import RESULT_BEAT, code_bytes, sample_user
+from artchip.hw.bus.registers import AxiRegisters, lite_signature
 from artchip.hw.commands import Op
 from artchip.hw.core import Core
 from artchip.hw.dispatcher import queue_depth
 from artchip.hw.image import Image
 from artchip.hw.pipeline import queue
+from artchip.hw.pruning.speculation import WINDOW
 from artchip.hw.spec import CoreSpec
-from artchip.hw.speculation import WINDOW
 
 # Kept for each command in flight, since results come back in order.
 _ORIGIN = data.StructLayout({"registers": 1, "last": 1})
@@ -45,7 +45,8 @@ class AxiCore(wiring.Component):
     """Gives one beat on `m_axis` for each on `s_axis`, with its TLAST, and adds no cycle to either.
 
     A command from the registers goes in between two samples, so it finishes only after the results
-    before it are taken. `artchip.hw.axi_map` has the layouts, and `identity` is the ID register.
+    before it are taken. `artchip.hw.bus.register_map` has the layouts, and `identity` is the ID
+    register.
     """
 
     def __init__(self, spec: CoreSpec, image: Image | None = None, identity: int = 0) -> None:

@@ -8,9 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
 from artchip.hw.argmax_tree import ArgmaxTree, argmax_delay
+from artchip.hw.baseline.map_field import MAP_DELAY, MapField
 from artchip.hw.image import Image
 from artchip.hw.lane import Lane, ram_delay
-from artchip.hw.map_field import MAP_DELAY, MapField
 from artchip.hw.min_accumulator import accumulated, accumulator_delay
 from artchip.hw.parts import complement_coded, fields
 from artchip.hw.pipeline import (

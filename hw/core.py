@@ -10,10 +10,10 @@ from artchip.hw.commands import core_signature
 from artchip.hw.controller import Controller
 from artchip.hw.dispatcher import Dispatcher
 from artchip.hw.feeder import Feeder
-from artchip.hw.grouped_memory import GroupedMemory
 from artchip.hw.image import Image
+from artchip.hw.pruning.grouped_memory import GroupedMemory
+from artchip.hw.pruning.speculation import SpeculativeDispatcher
 from artchip.hw.spec import CoreSpec
-from artchip.hw.speculation import SpeculativeDispatcher
 from artchip.hw.stack_memory import StackMemory
 from artchip.hw.tag_memory import TagMemory
 from artchip.hw.updater import Updater

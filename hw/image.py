@@ -10,7 +10,7 @@ from artchip.hw.parts import padded_parts
 from artchip.hw.spec import CoreSpec, ceil_div
 
 if TYPE_CHECKING:
-    from artchip.model.base import BoxEstimator
+    from artchip.model.estimators.boxes import BoxEstimator
 
 
 @dataclass(frozen=True)

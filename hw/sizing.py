@@ -8,9 +8,9 @@ import numpy as np
 from artchip.errors import InputError
 from artchip.hw.spec import ClassMemory, CoreSpec, ceil_div
 from artchip.limits import MAX_CHIP_CLASSES
-from artchip.model.base import BoxEstimator
-from artchip.model.fuzzy_art import FuzzyART
-from artchip.model.supervised import SupervisedART
+from artchip.model.estimators.boxes import BoxEstimator
+from artchip.model.estimators.fuzzy_art import FuzzyART
+from artchip.model.estimators.supervised import SupervisedART
 
 DEFAULT_LANES = 8
 SPARE_CLASSES = 4

@@ -3,7 +3,7 @@
 from artchip.hw.category_layer import Schedule
 from artchip.hw.min_accumulator import accumulator_delay
 from artchip.hw.node_memory import division_delay
-from artchip.hw.row_filter import filter_lanes
+from artchip.hw.pruning.row_filter import filter_lanes
 from artchip.hw.spec import CoreSpec, ceil_div
 from artchip.hw.updater import step_delay
 

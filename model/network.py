@@ -7,14 +7,14 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES, MAX_NODES
-from artchip.model import learning, search, winners
-from artchip.model.bank import empty_bank, empty_scan
 from artchip.model.format import Format
-from artchip.model.index import Index
-from artchip.model.learning import Sorted, Stacks
+from artchip.model.kernels import learning, search, winners
+from artchip.model.kernels.bank import empty_bank, empty_scan
+from artchip.model.kernels.index import Index
+from artchip.model.kernels.learning import Sorted, Stacks
+from artchip.model.kernels.search import NONE, Arithmetic
+from artchip.model.kernels.simd import LANES
 from artchip.model.rules import DYNAMICS, FLOAT_EPSILON, Rules
-from artchip.model.search import NONE, Arithmetic
-from artchip.model.simd import LANES
 from artchip.progress import Progress, silent
 
 # A capacity, one depth for every stack, a depth for each, or no limit.

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from artchip.errors import InputError
-from artchip.model.jit import kernel
+from artchip.model.kernels.jit import kernel
 
 Range = tuple[np.ndarray, np.ndarray]
 

@@ -11,10 +11,10 @@ from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import ceil_div
-from artchip.sim.coverage import possible_answers, tie_counts, traffic_counts
+from artchip.sim.checks.coverage import possible_answers, tie_counts, traffic_counts
+from artchip.sim.cxxrtl.simulator import CALM, Upsets
 from artchip.sim.device import SimulatedCore
 from artchip.sim.scoreboard import Scoreboard, inventory
-from artchip.sim.simulator import CALM, Upsets
 from artchip.sim.stimulus import Stimulus
 
 _MOST_STATES = 3  # each reset multiplies the states to follow, until the core is read

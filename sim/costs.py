@@ -13,7 +13,7 @@ from artchip.hw.messages import Commands
 from artchip.hw.spec import CoreSpec
 from artchip.progress import Progress
 from artchip.sim.device import SimulatedCore
-from artchip.sim.integration_vectors import near_nodes
+from artchip.sim.integration.vectors import near_nodes
 
 SIMULATED_SAMPLES = 200
 

@@ -10,7 +10,7 @@ from artchip.hw.spec import CoreSpec
 from artchip.hw.timing import worst_cycles
 from artchip.hw.verilog import core_verilog
 from artchip.progress import Progress, silent
-from artchip.sim.simulator import CALM, Simulator, Upsets
+from artchip.sim.cxxrtl.simulator import CALM, Simulator, Upsets
 
 
 class SimulatedCore:

@@ -12,7 +12,7 @@ from artchip.hw import messages
 from artchip.hw.image import Image
 from artchip.hw.sizing import as_cleared
 from artchip.hw.spec import CoreSpec
-from artchip.model.base import BoxEstimator
+from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.results import Classified
 from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore

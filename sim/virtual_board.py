@@ -10,13 +10,13 @@ import numpy as np
 
 from artchip.errors import ToolError
 from artchip.hw.image import Image
+from artchip.hw.link.serial_core import SerialCore
+from artchip.hw.link.uart import MIN_BIT_CYCLES
 from artchip.hw.link_protocol import DEFAULT_BAUD, LINE_BITS
-from artchip.hw.serial_core import SerialCore
 from artchip.hw.spec import CoreSpec
-from artchip.hw.uart import MIN_BIT_CYCLES
 from artchip.hw.verilog import to_verilog
 from artchip.progress import Progress, silent
-from artchip.sim.simulator import Simulator
+from artchip.sim.cxxrtl.simulator import Simulator
 
 # The slowest clock that makes the default rate, so that few cycles are spent on the line.
 CLOCK_HZ = MIN_BIT_CYCLES * DEFAULT_BAUD

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-LAYERS = ["data", "model", "hw", "host", "sim", "boards", "report", "cli"]
+LAYERS = ["data", "model", "hw", "host", "sim", "boards", "workflows", "report", "cli"]
 
 
 def imported(path):
@@ -21,6 +21,6 @@ def imported(path):
 def test_a_layer_imports_none_above_it(layer):
     above = tuple(f"artchip.{name}." for name in LAYERS[LAYERS.index(layer) + 1 :])
     banned = above + ("amaranth",) * (layer in ("data", "model"))
-    files = list(Path(import_module(f"artchip.{layer}").__file__).parent.glob("*.py"))
+    files = list(Path(import_module(f"artchip.{layer}").__file__).parent.rglob("*.py"))
     assert len(files) > 1
     assert not [(f.name, name) for f in files for name in imported(f) if name.startswith(banned)]

@@ -5,24 +5,24 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from artchip.connection import connect
-    from artchip.model.art1 import ART1
-    from artchip.model.artmap import FuzzyARTMAP
-    from artchip.model.file import load
-    from artchip.model.fuzzy_art import FuzzyART
-    from artchip.model.supervised import SupervisedART
-    from artchip.model.voting import VotingART
+    from artchip.model.estimators.art1 import ART1
+    from artchip.model.estimators.artmap import FuzzyARTMAP
+    from artchip.model.estimators.fuzzy_art import FuzzyART
+    from artchip.model.estimators.supervised import SupervisedART
+    from artchip.model.estimators.voting import VotingART
+    from artchip.model.io.file import load
 
 __all__ = ["ART1", "FuzzyART", "FuzzyARTMAP", "SupervisedART", "VotingART", "connect", "load"]
 
 # Imported at first use, so that `artchip --help` does not wait for Numba or Amaranth.
 _HOMES = {
-    "ART1": "artchip.model.art1",
-    "FuzzyART": "artchip.model.fuzzy_art",
-    "FuzzyARTMAP": "artchip.model.artmap",
-    "SupervisedART": "artchip.model.supervised",
-    "VotingART": "artchip.model.voting",
+    "ART1": "artchip.model.estimators.art1",
+    "FuzzyART": "artchip.model.estimators.fuzzy_art",
+    "FuzzyARTMAP": "artchip.model.estimators.artmap",
+    "SupervisedART": "artchip.model.estimators.supervised",
+    "VotingART": "artchip.model.estimators.voting",
     "connect": "artchip.connection",
-    "load": "artchip.model.file",
+    "load": "artchip.model.io.file",
 }
 
 

@@ -13,7 +13,7 @@ from artchip.host.port import open_port
 from artchip.host.serial_link import DEFAULT_TIMEOUT, SerialLink
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import SPARE_CLASSES, class_memory, size_core
-from artchip.model.base import BoxEstimator
+from artchip.model.estimators.boxes import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore
 

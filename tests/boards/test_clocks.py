@@ -7,7 +7,7 @@ from amaranth.sim import Simulator
 
 from artchip import tools
 from artchip.boards.board import board_names, find_board
-from artchip.boards.top import START_CYCLES, start_up_reset
+from artchip.boards.flow.top import START_CYCLES, start_up_reset
 from artchip.errors import InputError
 
 

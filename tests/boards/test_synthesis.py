@@ -6,9 +6,9 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.boards.board import board_names, find_board
-from artchip.boards.estimate import estimate, ram_blocks
-from artchip.boards.harness import Design
-from artchip.boards.shapes import for_family
+from artchip.boards.flow.harness import Design
+from artchip.boards.sizing.estimate import estimate, ram_blocks
+from artchip.boards.sizing.shapes import for_family
 from artchip.boards.synthesis import DoesNotFit, place_and_route, synthesise
 from artchip.errors import ToolError
 from artchip.hw.pipeline import block_ram

@@ -11,7 +11,7 @@ import pytest
 import rasterio
 
 from artchip import ART1, SupervisedART, load
-from artchip.report.answers import Classifier
+from artchip.workflows.answers import Classifier
 from tests.data import rasters
 
 

@@ -2,9 +2,10 @@
 
 from pathlib import Path
 
-from artchip.hw import commands, link_identity
+from artchip.hw import commands
 from artchip.hw import link_protocol as protocol
 from artchip.hw.commands import Op, Status
+from artchip.hw.link import identity as link_identity
 from artchip.hw.link_protocol import LinkOp, Verdict
 from artchip.hw.spec import CoreSpec
 from artchip.model.format import Format

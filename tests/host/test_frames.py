@@ -11,7 +11,7 @@ from artchip.errors import CheckError
 from artchip.host.errors import LinkError
 from artchip.host.serial_link import SerialLink
 from artchip.hw import messages
-from artchip.hw.link_identity import Identity
+from artchip.hw.link.identity import Identity
 from artchip.hw.link_protocol import HEADER, framed, ram_bits, unframed
 from artchip.model.format import Format
 from artchip.model.rules import Rules

@@ -10,6 +10,7 @@ from artchip.host.records import pack_records
 from artchip.host.serial_link import SerialLink
 from artchip.hw import messages
 from artchip.hw.commands import Op
+from artchip.hw.link.uart import bit_cycles
 from artchip.hw.link_protocol import (
     FLAG,
     HEADER,
@@ -22,7 +23,6 @@ from artchip.hw.link_protocol import (
     slot_bytes,
     unframed,
 )
-from artchip.hw.uart import bit_cycles
 from artchip.model.format import Format
 from artchip.sim.reference import Reference, differing
 from artchip.sim.stimulus import Stimulus

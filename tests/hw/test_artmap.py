@@ -8,7 +8,7 @@ import pytest
 from artchip import FuzzyARTMAP, SupervisedART
 from artchip.host.chip import Chip
 from artchip.hw import messages, timing
-from artchip.hw.artmap import ArtMap, art_b_spec
+from artchip.hw.baseline.artmap import ArtMap, art_b_spec
 from artchip.hw.commands import Op
 from artchip.hw.core import Core
 from artchip.hw.image import Image

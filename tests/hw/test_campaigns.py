@@ -7,7 +7,7 @@ import pytest
 
 from artchip.hw.commands import Status
 from artchip.sim.campaign import Campaign
-from artchip.sim.coverage import CountedCore
+from artchip.sim.checks.coverage import CountedCore
 from artchip.sim.device import SimulatedCore
 from artchip.sim.reference import check_equal
 from artchip.sim.scoreboard import inventory

@@ -9,8 +9,13 @@ import pytest
 from artchip.hw import messages, timing
 from artchip.hw.argmax_tree import argmax_delay
 from artchip.hw.image import Image
-from artchip.sim.formal import always_holds, holds_by_induction, holds_for, z3_holds_for
-from artchip.sim.properties import answers_once, argmax_is_exact, results_wait, writes_stay_inside
+from artchip.sim.checks.formal import always_holds, holds_by_induction, holds_for, z3_holds_for
+from artchip.sim.checks.properties import (
+    answers_once,
+    argmax_is_exact,
+    results_wait,
+    writes_stay_inside,
+)
 from tests.hw.cores import core
 
 SMALL = {"ram_registers": False, "crossed_boxes": False}

@@ -6,10 +6,10 @@ import numpy as np
 from cocotb.task import bridge, resume
 
 from artchip.hw import messages
-from artchip.hw.axi_map import data_words
+from artchip.hw.bus.register_map import data_words
 from artchip.hw.commands import Op
 from artchip.hw.messages import Commands, Results
-from artchip.sim.bench_axi import axi_test, started
+from artchip.sim.benches.axi import axi_test, started
 
 SOURCE = """
 #include <stdint.h>

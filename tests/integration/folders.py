@@ -6,7 +6,7 @@ import numpy as np
 
 from artchip import SupervisedART
 from artchip.hw.sizing import size_core
-from artchip.sim.compiler import cxx
+from artchip.sim.cxxrtl.compiler import cxx
 from artchip.sim.integration import write_folder
 
 X = np.random.default_rng(0).uniform([-5, 0, 1e3], [5, 1e-3, 1e6], (40, 3))

@@ -7,7 +7,7 @@ from artchip.sim.integration import write_folder
 from tests.integration import bench_driver
 from tests.integration.folders import compile_c, sized, trained
 
-BENCH = "artchip.sim.bench_axi"
+BENCH = "artchip.sim.benches.axi"
 
 
 def axi_core(folder, settings, **options):

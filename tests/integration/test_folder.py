@@ -19,7 +19,7 @@ from artchip.hw.messages import Commands
 from artchip.sim.costs import SIMULATED_SAMPLES
 from artchip.sim.device import SimulatedCore
 from artchip.sim.integration import write_folder
-from artchip.sim.integration_vectors import near_nodes
+from artchip.sim.integration.vectors import near_nodes
 from tests.cli.conftest import artchip  # noqa: F401
 from tests.integration.folders import X, Y, compile_c, generated, run, simulate, sized, trained
 

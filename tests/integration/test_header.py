@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 import pytest
 
-from artchip.hw.axi_map import RESULT_BEAT, Register
+from artchip.hw.bus.register_map import RESULT_BEAT, Register
 from artchip.hw.commands import Op, Status
 from artchip.hw.image import pack
 from artchip.model.scaling import SaturationWarning

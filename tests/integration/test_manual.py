@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from artchip.sim.integration_text import render
+from artchip.sim.integration.text import render
 
 ROOT = Path(__file__).parents[2]
 

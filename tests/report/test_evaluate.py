@@ -7,9 +7,9 @@ from sklearn import metrics
 from artchip import SupervisedART
 from artchip.data import bundled
 from artchip.report import figures
-from artchip.report.compare import compare
-from artchip.report.evaluate import Score, Split, hold_out
-from artchip.report.sweep import sweep
+from artchip.workflows.compare import compare
+from artchip.workflows.evaluate import Score, Split, hold_out
+from artchip.workflows.sweep import sweep
 
 
 @given(st.lists(st.tuples(st.integers(0, 3), st.integers(1, 20)), min_size=1, max_size=12))

@@ -11,7 +11,7 @@ import pytest
 
 from artchip import tools
 from artchip.errors import ToolError
-from artchip.sim.simulator import Simulator
+from artchip.sim.cxxrtl.simulator import Simulator
 
 TOGGLE = "module t(input clk, rst, output reg q); always @(posedge clk) q <= ~q & ~rst; endmodule"
 

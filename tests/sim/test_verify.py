@@ -14,9 +14,9 @@ from artchip.hw.core import Core
 from artchip.hw.messages import Commands
 from artchip.hw.sizing import size_core
 from artchip.sim.campaign import Campaign
+from artchip.sim.checks.probe import Probe
+from artchip.sim.cxxrtl.simulator import Upsets
 from artchip.sim.device import SimulatedCore
-from artchip.sim.probe import Probe
-from artchip.sim.simulator import Upsets
 from artchip.sim.stimulus import Stimulus
 from artchip.sim.verify import WAVEFORM_CYCLES, verify
 from tests.hw.cores import COVERED

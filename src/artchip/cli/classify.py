@@ -13,7 +13,7 @@ from artchip.cli.options import Jobs, ModelFile, Scheduler, protect
 from artchip.errors import InputError
 
 if TYPE_CHECKING:
-    from artchip.report.answers import Classifier, Tally
+    from artchip.workflows.answers import Classifier, Tally
 
 _AT_VIGILANCE = "vigilance"
 
@@ -67,8 +67,8 @@ def classify(
     from artchip.data.columns import match_features
     from artchip.data.export import separator_for
     from artchip.data.formats import read_table
-    from artchip.report.answers import Classifier, classify_scene, classify_table
-    from artchip.report.parallel import Workers
+    from artchip.workflows.answers import Classifier, classify_scene, classify_table
+    from artchip.workflows.parallel import Workers
 
     protect([model, *data.files], output)
     if chip.device and scheduler:

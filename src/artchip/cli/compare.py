@@ -20,9 +20,9 @@ def compare(
     """Compare float with fixed point, and name the narrowest format that matches it."""
     import pandas as pd
 
-    from artchip.report.compare import compare
     from artchip.report.figures import comparison_figure
-    from artchip.report.parallel import Workers
+    from artchip.workflows.compare import compare
+    from artchip.workflows.parallel import Workers
 
     estimator = classifier(learning, network)
     widths = values("--bits", bits, int), values("--frac-bits", frac_bits, int)

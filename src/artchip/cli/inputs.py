@@ -97,7 +97,7 @@ class Labelled(Data):
 
     def read_for(self, model: Any, schema: "Schema") -> "Samples":
         """The model's features, with labels spelled as its classes are."""
-        from artchip.report.answers import is_clusterer
+        from artchip.workflows.answers import is_clusterer
 
         if is_clusterer(model):
             return _read(self.source(), schema, labelled=False)
@@ -150,7 +150,7 @@ def open_model(path: Path) -> tuple[Any, "Schema"]:
     """A model that takes plain arrays, and the schema that finds its features in a file."""
     from artchip import load
     from artchip.data.schema import Schema
-    from artchip.report.answers import members
+    from artchip.workflows.answers import members
 
     model = load(path)
     if not hasattr(members(model)[0], "format_") or getattr(model, "targets", "labels") != "labels":

@@ -96,7 +96,7 @@ class Network:
 def classifier(*groups: Learning | Numbers | Network) -> Any:
     """An unfitted SupervisedART, whose arguments are checked before any data is read."""
     from artchip import SupervisedART
-    from artchip.model.checks import check_params
+    from artchip.model.estimators.checks import check_params
 
     estimator = SupervisedART(**{k: v for group in groups for k, v in group.params().items()})
     check_params(**estimator.get_params())

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from artchip.report.evaluate import Split
+    from artchip.workflows.evaluate import Split
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Study:
         return self.output / f"{name}.csv", self.output / f"{name}.png"
 
     def split(self, name: str, data: Tested, seed: int) -> "Split":
-        from artchip.report.evaluate import STUDY_ROWS, split_rows
+        from artchip.workflows.evaluate import STUDY_ROWS, split_rows
 
         protect(data.files, *self.files(name))
         samples = data.read()

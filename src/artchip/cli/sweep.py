@@ -18,8 +18,8 @@ def sweep(
 ) -> Result:
     """Tabulate and draw accuracy, nodes and time over vigilance, β and dynamics."""
     from artchip.report.figures import sweep_figure
-    from artchip.report.parallel import Workers
-    from artchip.report.sweep import sweep
+    from artchip.workflows.parallel import Workers
+    from artchip.workflows.sweep import sweep
 
     estimator = classifier(numbers, network)
     levels, rates = values("--vigilance", vigilance, float), values("--beta", beta, float)

@@ -11,7 +11,7 @@ from artchip.errors import InputError
 if TYPE_CHECKING:
     from artchip.data.samples import Samples
     from artchip.data.schema import Schema
-    from artchip.report.evaluate import Score
+    from artchip.workflows.evaluate import Score
 
 
 def teach(model: ModelFile, data: Tested, output: OutputModel, chip: Chip) -> Result:
@@ -19,7 +19,7 @@ def teach(model: ModelFile, data: Tested, output: OutputModel, chip: Chip) -> Re
     import numpy as np
 
     from artchip.model.rules import OUTCOMES
-    from artchip.report.answers import count_nodes, is_clusterer, members
+    from artchip.workflows.answers import count_nodes, is_clusterer, members
 
     # Replacing MODEL is a fair request, and the new file holds all that it did.
     protect(data.files, output)
@@ -64,7 +64,7 @@ def teach(model: ModelFile, data: Tested, output: OutputModel, chip: Chip) -> Re
 
 
 def _score(network: Any, test: "Samples") -> "Score":
-    from artchip.report.evaluate import Score
+    from artchip.workflows.evaluate import Score
 
     return Score.of(test.labels, network.predict(test.X))
 

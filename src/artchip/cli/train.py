@@ -12,7 +12,7 @@ from artchip.errors import InputError
 
 if TYPE_CHECKING:
     from artchip.data.samples import Samples
-    from artchip.report.training import Training
+    from artchip.workflows.training import Training
 
 
 def train(
@@ -36,8 +36,8 @@ def train(
     jobs: Jobs = None,
 ) -> Result:
     """Train on all rows, and measure accuracy on a hold-out or on --test."""
-    from artchip.report import training
-    from artchip.report.parallel import Workers
+    from artchip.workflows import training
+    from artchip.workflows.parallel import Workers
 
     protect(data.files, output, report)
     estimator = classifier(learning, numbers, network)
@@ -91,7 +91,7 @@ def _fit_board(estimator: Any, board: str, samples: "Samples") -> None:
 
 
 def _advise(trained: "Training") -> None:
-    from artchip.report.answers import members
+    from artchip.workflows.answers import members
 
     model, rows = members(trained.model)[0], trained.rows
     if conflicts := getattr(model, "conflicts_", 0):
@@ -108,7 +108,7 @@ def _advise(trained: "Training") -> None:
 
 
 def _result(trained: "Training", output: Path, report: Path | None) -> Result:
-    from artchip.report.answers import count_nodes, members
+    from artchip.workflows.answers import count_nodes, members
 
     samples, rows, regions = trained.samples, trained.rows, trained.regions
     data = {

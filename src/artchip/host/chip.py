@@ -15,8 +15,8 @@ from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Device, Results
 from artchip.hw.sizing import as_cleared, as_on_core, check_suits, with_limits
-from artchip.model.base import BoxEstimator
-from artchip.model.checks import check_params
+from artchip.model.estimators.boxes import BoxEstimator
+from artchip.model.estimators.checks import check_params
 from artchip.model.results import Classified, Learned
 from artchip.progress import Progress, silent
 

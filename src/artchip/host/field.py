@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from platformdirs import user_data_path
 
-from artchip.model.base import BoxEstimator
+from artchip.model.estimators.boxes import BoxEstimator
 
 
 def name_classes(model: BoxEstimator, weights: np.ndarray, codes: np.ndarray) -> np.ndarray:

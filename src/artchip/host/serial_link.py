@@ -12,7 +12,7 @@ from artchip.host.records import pack_records, unpack_records
 from artchip.host.session import Request, Session
 from artchip.hw import timing
 from artchip.hw.commands import Op
-from artchip.hw.link_identity import Identity
+from artchip.hw.link.identity import Identity
 from artchip.hw.link_protocol import BURST, CYCLE_BYTES, WINDOW, LinkOp, frame_records, reply_bytes
 from artchip.hw.messages import Commands, Results
 from artchip.progress import Progress, silent

@@ -9,17 +9,17 @@ from sklearn.base import clone
 from artchip.data import bundled
 from artchip.data.samples import Source, read_samples
 from artchip.hw.sizing import size_core
-from artchip.model.supervised import SupervisedART
+from artchip.model.estimators.supervised import SupervisedART
 from artchip.progress import Progress
 from artchip.report import figures
-from artchip.report.answers import Classifier
-from artchip.report.evaluate import Split, Trial, split_regions, try_out
 from artchip.report.page import write_report
-from artchip.report.parallel import Workers
 from artchip.report.preview import preview
-from artchip.report.training import Training
 from artchip.sim.integration import write_folder
 from artchip.sim.verify import Verification, verify
+from artchip.workflows.answers import Classifier
+from artchip.workflows.evaluate import Split, Trial, split_regions, try_out
+from artchip.workflows.parallel import Workers
+from artchip.workflows.training import Training
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from matplotlib.patches import Patch
 from artchip.data.classmap import colours
 from artchip.errors import InputError
 from artchip.files import replacing
-from artchip.report.compare import Comparison
-from artchip.report.evaluate import Score
+from artchip.workflows.compare import Comparison
+from artchip.workflows.evaluate import Score
 
 BLANK = 244, 244, 242
 _GREY = "#6b7280"

@@ -17,12 +17,12 @@ from artchip.data.classmap import colours
 from artchip.errors import InputError
 from artchip.files import write_text
 from artchip.report import figures
-from artchip.report.answers import Classifier, count_nodes, is_clusterer, members
-from artchip.report.compare import BITS, compare
-from artchip.report.evaluate import STUDY_ROWS, Score, Trial
-from artchip.report.parallel import Workers
 from artchip.report.preview import preview
-from artchip.report.training import Training
+from artchip.workflows.answers import Classifier, count_nodes, is_clusterer, members
+from artchip.workflows.compare import BITS, compare
+from artchip.workflows.evaluate import STUDY_ROWS, Score, Trial
+from artchip.workflows.parallel import Workers
+from artchip.workflows.training import Training
 
 _MOST_IN_MATRIX = 30
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from artchip.data.samples import Samples
-from artchip.report.answers import Classifier, valid_pixels
-from artchip.report.evaluate import saturation_ignored
 from artchip.report.figures import BLANK, paint
+from artchip.workflows.answers import Classifier, valid_pixels
+from artchip.workflows.evaluate import saturation_ignored
 
 _LONGEST_SIDE = 700
 _UNFAMILIAR, _FAMILIAR = (192, 57, 43), (214, 219, 223)

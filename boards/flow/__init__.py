@@ -1,0 +1,1 @@
+"""The FPGA tools, and what goes around a design on its way through them."""

@@ -1,0 +1,1 @@
+"""Fuzzy ARTMAP's map field, the design that tags replace."""

@@ -1,0 +1,1 @@
+"""A core's commands as registers, for any bus."""

@@ -1,0 +1,1 @@
+"""A core that skips the rows which cannot win."""

@@ -1,0 +1,1 @@
+"""Placing a fixed number of boxes for accuracy."""

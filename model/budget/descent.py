@@ -1,0 +1,177 @@
+"""Gradient descent on both edges of every box, under the chip's own choice function.
+
+A soft-max over the nodes' costs gives p, the chance that a node of the sample's class wins. The
+loss is (1 − p^q) / q, which is bounded, so mislabelled rows cannot drag boxes after them. Edges
+may cross: that raises a node's cost everywhere, and so serves as its bias.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from artchip.model.budget.seed import Boxes
+from artchip.model.kernels import search, simd
+from artchip.model.kernels.search import ANY_COST, NONE, Arithmetic, Bank, Scan
+from artchip.model.kernels.simd import LANES
+from artchip.model.network import empty_bank, empty_scan
+
+BATCH = 256
+_Q = 0.8
+# These three are in units of the samples' spread around their cluster centres.
+_NOISE = 0.5
+_RATE = 0.22
+_HALF_SIDE = 0.8
+# A faint pull of each edge towards a quantile of the samples that its node wins. Margins alone
+# leave boxes far from their data, where any class taught later would take that data from them.
+_ANCHOR, _QUANTILE = 0.002, 0.15
+# The soft-max hardens from one to the other. Its temperature is a sample's distance from its
+# winner, plus _BLEND times the mean of those distances, over the sharpness.
+_SHARPNESS = 12, 24
+_BLEND = 1.5
+_REACH = 4.0  # temperatures behind the best of its side, past which a node is ignored
+
+
+def descend(
+    rule: Arithmetic,
+    levels: float | None,
+    boxes: Boxes,
+    spread: np.ndarray,
+    samples: np.ndarray,
+    codes: np.ndarray,
+    steps: int,
+    rng: np.random.Generator,
+    report: Callable[[int], None],
+) -> Boxes:
+    """Train points into boxes. `rule` is in floats; the chip's weights are multiples of 1 / levels.
+
+    The search sees the rounded weights while steps add up in the unrounded ones, so narrow
+    formats are trained for what they can store.
+    """
+    nodes, width = boxes.weights.shape
+    features = width // 2
+    unit = float(max(spread.mean(), 0.02 * samples.std(axis=0).mean(), 1e-5))
+    weights = (boxes.weights - _HALF_SIDE * unit).clip(0, 1).astype(np.float32)
+    bank = empty_bank(-(-nodes // LANES), width, np.float32)
+    bank.codes[:nodes] = boxes.codes
+    scan, near = empty_scan(bank), np.empty(nodes, np.int64)
+    gradient, power = np.empty_like(weights), np.zeros(nodes, np.float32)
+    # Drawing fresh noise would cost as much as the search.
+    noise = (rng.standard_normal((8 * BATCH, features)) * _NOISE * spread).astype(np.float32)
+    samples, distance = samples.astype(np.float32), unit * features
+
+    for step in range(steps):
+        time = step / steps
+        rows, start = rng.integers(len(samples), size=BATCH), rng.integers(7 * BATCH)
+        batch = (samples[rows] + noise[start : start + BATCH]).clip(0, 1)
+        sharpness = _SHARPNESS[0] * (_SHARPNESS[1] / _SHARPNESS[0]) ** time
+        blend = _BLEND * max(distance, 0.05 * unit)
+        _store(rule, bank, np.rint(weights * levels) / levels if levels else weights)
+        gradient.fill(0)
+        mean = _gradient(
+            rule, bank, scan, near, weights, batch, codes[rows], sharpness, blend, gradient
+        )
+        distance += 0.3 * (mean - distance)
+
+        # RMSProp with one scale a node. The shared term keeps idle nodes from drifting.
+        power += (np.einsum("ij,ij->i", gradient, gradient) / width - power) / min(step + 1, 100)
+        rate = _RATE * min(1, 20 * time + 0.05) * (1 - time)
+        gradient *= (rate * unit / (np.sqrt(power + 0.1 * power.mean()) + 1e-9))[:, None]
+        weights -= gradient
+        weights.clip(0, 1, out=weights)
+        report(step + 1)
+    return Boxes(weights.astype(np.float64), boxes.codes)
+
+
+@search.kernel
+def _store(rule: Arithmetic, bank: Bank, weights: np.ndarray) -> None:
+    for place in range(len(weights)):
+        for i in range(weights.shape[1]):
+            bank.weights[place // LANES, i, place % LANES] = weights[place, i]
+        search.price(rule, bank, place)
+
+
+@search.step
+def _best_of_sides(bank: Bank, scan: Scan, code: int) -> tuple[np.float32, np.float32]:
+    """The lowest cost among the nodes of class `code`, and among the others."""
+    # Costs are positive, so they order as their bits do, and integer minima vectorise.
+    far = np.float32(ANY_COST).view(np.int32)
+    right = wrong = far
+    for place in range(len(scan.costs)):
+        bits, own = np.float32(scan.costs[place]).view(np.int32), bank.codes[place] == code
+        right, wrong = min(right, bits if own else far), min(wrong, far if own else bits)
+    return np.int32(right).view(np.float32), np.int32(wrong).view(np.float32)
+
+
+@search.step
+def _gather(bank: Bank, scan: Scan, code: int, right: float, wrong: float, near: np.ndarray) -> int:
+    """List the nodes of class `code` that cost at most `right`, and the others at most `wrong`."""
+    count = 0
+    for start in range(0, len(scan.costs), LANES):
+        costs, own = simd.load(scan.costs, start), simd.equal(simd.load(bank.codes, start), code)
+        mask = simd.at_most(costs, right) & own | simd.at_most(costs, wrong) & ~own
+        while mask:
+            near[count] = start + simd.first_lane(mask)
+            mask &= mask - 1
+            count += 1
+    return count
+
+
+@search.step
+def _pull(
+    weights: np.ndarray, scan: Scan, node: int, force: float, refund: float, gradient: np.ndarray
+) -> None:
+    """A weight above the input costs its node 1 a step, and every weight earns `refund`."""
+    for i in range(weights.shape[1]):
+        outside = np.float32(weights[node, i] > scan.inputs[i])
+        gradient[node, i] += np.float32(force) * (outside - np.float32(refund))
+
+
+@search.kernel
+def _gradient(
+    rule: Arithmetic,
+    bank: Bank,
+    scan: Scan,
+    near: np.ndarray,
+    weights: np.ndarray,
+    samples: np.ndarray,
+    codes: np.ndarray,
+    sharpness: float,
+    blend: float,
+    gradient: np.ndarray,
+) -> float:
+    """Add the loss's gradient to `gradient`. Return the samples' mean distance from the winners."""
+    total, none = 0.0, np.int64(NONE)
+    for row in range(len(samples)):
+        code = np.int32(codes[row])
+        search.present(rule, samples, row, scan.inputs)
+        search.scan_rows(bank, scan, len(bank.weights), 0.0, none)
+        right, wrong = _best_of_sides(bank, scan, code)
+        best = min(right, wrong)
+        _gather(bank, scan, code, best, best, near)
+        distance = max(0.0, bank.norms[near[0]] - scan.overlaps[near[0]])
+        total += distance
+        heat = bank.scales[near[0]] * (distance + blend) / sharpness
+        if right < wrong:
+            pull = _ANCHOR * bank.scales[near[0]] / heat
+            _pull(weights, scan, near[0], pull, _QUANTILE, gradient)
+        if abs(wrong - right) > 1.5 * _REACH * heat:
+            continue
+
+        count = _gather(bank, scan, code, right + _REACH * heat, wrong + _REACH * heat, near)
+        # The overlaps have served, so the nodes' odds take their place.
+        odds, ours, theirs = scan.overlaps, 0.0, 0.0
+        for i in range(count):
+            odds[i] = np.exp(np.float32((best - scan.costs[near[i]]) / heat))
+            if bank.codes[near[i]] == code:
+                ours += odds[i]
+            else:
+                theirs += odds[i]
+        p = ours / (ours + theirs)
+        force = p**_Q * (1 - p)
+        for i in range(count):
+            node = near[i]
+            pull = force * odds[i] / (ours if bank.codes[node] == code else -theirs)
+            if abs(pull) > 0.002:
+                refund = scan.costs[node] if rule.weber else 1 - rule.gain
+                _pull(weights, scan, node, pull * bank.scales[node] / heat, refund, gradient)
+    return total / len(samples)

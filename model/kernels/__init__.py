@@ -1,0 +1,1 @@
+"""The search and learning, compiled by Numba."""

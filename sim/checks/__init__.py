@@ -1,0 +1,1 @@
+"""Proofs, coverage and planted faults."""

@@ -1,0 +1,1 @@
+"""Verilog compiled to a shared library, and driven a batch at a time."""

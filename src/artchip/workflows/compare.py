@@ -1,0 +1,132 @@
+"""Float against fixed point, over bit widths and training orders."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from artchip.errors import InputError
+from artchip.model.estimators.checks import check_params
+from artchip.model.format import Format
+from artchip.workflows.evaluate import Split, pinned
+from artchip.workflows.parallel import Workers
+
+BITS = (3, 4, 5, 6, 7, 8, 10, 12)
+_FLOAT_BITS = 64
+
+
+@dataclass(frozen=True)
+class Row:
+    """One number format, averaged over the orders. `bits` is None for float."""
+
+    bits: int | None
+    frac_bits: int | None
+    accuracy: float
+    spread: float  # the accuracy's standard deviation
+    nodes: float
+    agreement: float  # the share of answers equal to float's after the same order
+    bits_per_node: int  # of weights
+
+    @property
+    def name(self) -> str:
+        if self.bits is None:
+            return "float"
+        return f"{self.bits} + {self.frac_bits} bits" if self.frac_bits else f"{self.bits} bits"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    reference: Row
+    formats: list[Row]
+    too_wide: list[tuple[int, int]]  # formats that these many features do not allow
+    vigilance: float
+    orders: int
+
+    @property
+    def narrowest(self) -> Row | None:
+        """The narrowest format whose mean accuracy is within float's spread, or better."""
+        least = self.reference.accuracy - self.reference.spread - 1e-12
+        matching = [row for row in self.formats if row.accuracy >= least]
+        return min(matching, key=lambda row: (row.bits_per_node, -row.accuracy), default=None)
+
+    @property
+    def verdict(self) -> str:
+        spread = f"float within its spread over {self.orders} training orders"
+        if self.narrowest is None:
+            return f"None of these formats matches {spread}."
+        return f"The narrowest format that matches {spread}: {self.narrowest.name}."
+
+    @property
+    def table(self) -> list[list[str]]:
+        """Headings, then a line a format."""
+        return [["Format", "Accuracy", "Nodes", "Agrees with float", "Bits a node"]] + [
+            [
+                row.name,
+                f"{row.accuracy:.2%} ± {row.spread * 100:.2f}",
+                f"{row.nodes:,.0f}",
+                f"{row.agreement:.1%}",
+                f"{row.bits_per_node:,}",
+            ]
+            for row in [self.reference, *self.formats]
+        ]
+
+
+def compare(
+    estimator: Any,
+    split: Split,
+    bits: Sequence[int] | None = None,
+    frac_bits: Sequence[int] | None = None,
+    orders: int = 5,
+    workers: Workers | None = None,
+) -> Comparison:
+    """Every format learns the same orders, with one vigilance and one input range."""
+    # Weights only ever take the inputs' values when β is 1, so more bits would stay zero.
+    frac_bits = frac_bits or ((0,) if estimator.beta == 1 else (0, 2, 4))
+    asked = [
+        (width, extra) for width in sorted(set(bits or BITS)) for extra in sorted(set(frac_bits))
+    ]
+    features = split.X_train.shape[1]
+    formats = [pair for pair in asked if _fits(estimator, features, *pair)]
+    if not formats:
+        raise InputError(f"these formats are all too wide for {features} features; lower --bits")
+    estimator, split = pinned(estimator, split)
+    settings: list[dict[str, Any]] = [{"arithmetic": "float"}]
+    settings += [{"arithmetic": "fixed", "bits": b, "frac_bits": f} for b, f in formats]
+    seeds = [(estimator.random_state or 0) + order for order in range(orders)]
+    tasks = [{**one, "shuffle": True, "random_state": seed} for one in settings for seed in seeds]
+    runs = list((workers or Workers()).map("Comparing", partial(_run, estimator, split), tasks))
+    answers, nodes = (
+        np.reshape(part, (len(settings), orders, -1)) for part in zip(*runs, strict=True)
+    )
+    accuracies = (answers == split.y_test).mean(axis=2)
+    reference, *rows = (
+        Row(
+            bits=one.get("bits"),
+            frac_bits=one.get("frac_bits"),
+            accuracy=float(accuracies[n].mean()),
+            spread=float(accuracies[n].std(ddof=1)),
+            nodes=float(nodes[n].mean()),
+            agreement=float((answers[n] == answers[0]).mean()),
+            bits_per_node=2 * features * (one.get("bits", _FLOAT_BITS) + one.get("frac_bits", 0)),
+        )
+        for n, one in enumerate(settings)
+    )
+    too_wide = [pair for pair in asked if pair not in formats]
+    return Comparison(reference, rows, too_wide, estimator.vigilance, orders)
+
+
+def _fits(estimator: Any, features: int, bits: int, frac_bits: int) -> bool:
+    check_params(bits=bits, frac_bits=frac_bits, alpha=estimator.alpha)
+    try:
+        Format(features, bits, frac_bits, estimator.alpha, estimator.beta)
+    except InputError:
+        return False
+    return True
+
+
+def _run(estimator: Any, split: Split, params: dict[str, Any]) -> tuple[np.ndarray, int]:
+    model = clone(estimator).set_params(**params).fit(split.X_train, split.y_train)
+    return model.predict(split.X_test), model.n_nodes_
