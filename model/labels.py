@@ -1,12 +1,110 @@
-"""Class codes: labels of any type are numbered in the order in which they first arrive."""
+"""The label table. Labels of any type get tags 0, 1, 2… in the order in which they arrive."""
 
 import numbers
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES
+
+
+@dataclass(frozen=True, eq=False)
+class Labels:
+    """The label of each tag. A forgotten class leaves its tag vacant, for the next new class.
+
+    `len` counts the tags up to the last one in use.
+    """
+
+    present: np.ndarray = field(default_factory=lambda: np.empty(0))  # in the order of their tags
+    vacant: tuple[int, ...] = ()  # rising, and below the last tag in use
+
+    @staticmethod
+    def of(by_tag: Any) -> "Labels":
+        """The table that has these labels, with None at each vacant tag."""
+        if isinstance(by_tag, Labels):
+            return by_tag
+        labels = as_labels(by_tag).copy()
+        used = np.array([label is not None for label in labels], bool)
+        present = labels if used.all() else as_labels(labels[used].tolist())
+        if len(assign_codes([], present)[0]) != len(present):
+            raise InputError("the labels of the tags must all differ")
+        return Labels._at(np.flatnonzero(used), present)
+
+    @staticmethod
+    def _at(tags: np.ndarray, labels: np.ndarray) -> "Labels":
+        vacant = np.setdiff1d(np.arange(tags.max(initial=0)), tags)
+        return Labels(labels[np.argsort(tags)], tuple(vacant.tolist()))
+
+    def __len__(self) -> int:
+        return len(self.present) + len(self.vacant)
+
+    @property
+    def tags(self) -> np.ndarray:
+        """The tags in use."""
+        return self._free_first(len(self.present))
+
+    @property
+    def by_tag(self) -> np.ndarray:
+        """Each tag's label. If some are vacant, an array of objects with None at those."""
+        if not self.vacant:
+            return self.present
+        labels = np.full(len(self), None)
+        labels[self.tags] = _keys(self.present)
+        return labels
+
+    def take(self, tags: np.ndarray) -> np.ndarray:
+        """The labels of tags that are in use, in the labels' own type."""
+        return self.present.take(tags - np.searchsorted(self.vacant, tags) if self.vacant else tags)
+
+    def tag_of(self, label: Any) -> int:
+        known = _keys(self.present)
+        if np.ndim(label) or label not in known:
+            names = ", ".join(map(repr, known[:20])) + ", …" * (len(known) > 20)
+            raise InputError(f"there is no class {label!r:.60}; the classes are {names or 'none'}")
+        return int(self.tags[known.index(label)])
+
+    def assign(self, y: Any, limit: int | None = None) -> tuple["Labels", np.ndarray]:
+        """The table with `y`'s new classes entered, each at the lowest free tag, and `y`'s tags.
+
+        `limit` is the number of tags that there is room for.
+        """
+        present, places = assign_codes(self.present, y)
+        if len(present) == len(self.present):
+            return self, self.tags[places] if self.vacant else places
+        if is_continuous(present):
+            raise InputError(
+                "Unknown label type: y is continuous. Give whole numbers or text as labels, "
+                "or use FuzzyARTMAP(targets='analog')"
+            )
+        if limit is not None and len(present) > limit:
+            raise InputError(
+                f"class {_keys(present)[limit]!r} is beyond the {limit} classes that the chip or "
+                f"the stack_depth list allows; forget a class, or make room for {len(present)}"
+            )
+        tags = self._free_first(len(present))
+        return Labels._at(tags, present), tags[places]
+
+    def without(self, tags: int | np.ndarray) -> "Labels":
+        kept = ~np.isin(self.tags, tags)
+        return Labels._at(self.tags[kept], self.present[kept])
+
+    def confirmed(self, before: "Labels", learned: np.ndarray) -> "Labels":
+        """Without the classes entered since `before` whose tags are not among those `learned`."""
+        if len(self.present) == len(before.present):
+            return self
+        refused = np.setdiff1d(self.tags, np.union1d(before.tags, learned))
+        if len(before.present) + len(refused) == len(self.present):
+            return before  # which also keeps its type
+        return self.without(refused)
+
+    def _free_first(self, classes: int) -> np.ndarray:
+        """The tags in use, and then the free ones, for this many classes in all."""
+        used = np.delete(np.arange(len(self)), self.vacant)
+        return np.concatenate([used, np.array(self.vacant, int), np.arange(len(self), classes)])[
+            :classes
+        ]
 
 
 def as_labels(y: Any) -> np.ndarray:

@@ -228,6 +228,10 @@ class Network:
     def numbers(self, places: np.ndarray) -> np.ndarray:
         return np.where(places == NONE, places, self.bank.numbers.take(places))
 
+    def distances(self, places: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
+        """Σ(w − min(A, w)): how far each sample lies outside the box of its node."""
+        return np.where(places == NONE, 0, self.bank.norms.take(places) - overlaps)
+
     def prepare(self, samples: int = _INDEX_AFTER) -> None:
         """Expect this many samples to classify, and index the nodes once that pays."""
         self._asked += samples

@@ -21,3 +21,4 @@ class Classified:
     node: np.ndarray  # the node's number, which under stacks is its slot
     overlap: np.ndarray
     familiar: np.ndarray
+    distance: np.ndarray = None  # type: ignore[assignment]  # from its box, in weight steps

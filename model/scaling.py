@@ -10,9 +10,12 @@ arithmetic uses (x - low) / (high - low).
 
 import math
 import warnings
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from artchip.errors import InputError
 from artchip.model.kernels.jit import kernel
@@ -20,6 +23,8 @@ from artchip.model.kernels.jit import kernel
 Range = tuple[np.ndarray, np.ndarray]
 
 HEADROOM = 0.1
+# A value is far outside the range once it is beyond it by this share of its span.
+FAR = 0.25
 # A feature has extreme outliers if its span is over _EXTREME times that of its middle 90%.
 # Its range then keeps the values within _FENCE such spans of that middle.
 _EXTREME, _FENCE = 16, 3
@@ -102,36 +107,64 @@ def _without_outliers(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> Range
 
 @kernel
 def _scale(
-    X: np.ndarray, low: np.ndarray, high: np.ndarray, top: float, out: np.ndarray
+    X: np.ndarray, ends: np.ndarray, top: float, out: np.ndarray, far: np.ndarray
 ) -> tuple[int, int]:
+    low, high, least, most = ends[0], ends[1], ends[2], ends[3]
     outside = missing = 0
     for row in range(X.shape[0]):
+        beyond = 0
         for i in range(X.shape[1]):
             x = np.float64(X[row, i])
             held = min(x, high[i]) if x > low[i] else low[i]
             outside += held != x
+            beyond += (x < least[i]) | (x > most[i])
             missing += not math.isfinite(x)
             if top:
                 out[row, i] = int((held - low[i]) * top / (high[i] - low[i]) + 0.5)
             else:
                 out[row, i] = (held - low[i]) / (high[i] - low[i])
+        far[row] = beyond != 0
     return outside, missing
 
 
-def scale(X: np.ndarray, input_range: Range, bits: int, dtype: np.dtype) -> tuple[np.ndarray, int]:
-    """Codes of an integer `dtype`, or places in [0, 1] for a float one, and how many saturated."""
-    top = 0.0 if dtype.kind == "f" else float((1 << bits) - 1)
-    low, high = input_range
-    if X.dtype == np.uint8 and top == 255 and not low.any() and (high == top).all():
-        return X.astype(dtype, order="C"), 0  # codes already, as most scenes are
-    out = np.empty(X.shape, dtype)
-    # Each input type costs a compilation, so only bytes get their own.
-    native = np.uint8 if X.dtype == np.uint8 else np.float64
-    ends = (np.require(end, np.float64, ["C", "W"]) for end in input_range)
-    outside, missing = _scale(np.require(X, native, ["C", "W"]), *ends, top, out)
-    if missing:
-        raise InputError("X contains NaN or infinity; drop those rows or fill in the values")
-    return out, outside
+class Encoded(NamedTuple):
+    codes: np.ndarray
+    far: np.ndarray  # by row: some value lies beyond the fence, so the row is unfamiliar
+    saturated: int  # values outside the range
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Each feature's input range, and the width of its code."""
+
+    low: np.ndarray
+    high: np.ndarray
+    bits: int
+
+    @property
+    def fence(self) -> Range:
+        """A row is far outside the range if a value is below the first or above the second."""
+        margin = FAR * (self.high - self.low)
+        return self.low - margin, self.high + margin
+
+    @cached_property
+    def _ends(self) -> np.ndarray:
+        return np.array([self.low, self.high, *self.fence], np.float64)
+
+    def encode(self, X: np.ndarray, dtype: DTypeLike = np.int64) -> Encoded:
+        """Codes of an integer `dtype`, or places in [0, 1] for a float one."""
+        top = 0.0 if np.dtype(dtype).kind == "f" else float((1 << self.bits) - 1)
+        far = np.zeros(len(X), bool)
+        if X.dtype == np.uint8 and top == 255 and not self.low.any() and (self.high == top).all():
+            return Encoded(X.astype(dtype, order="C"), far, 0)  # codes already, as most scenes are
+        out = np.empty(X.shape, dtype)
+        # Each input type costs a compilation, so only bytes get their own.
+        native = np.uint8 if X.dtype == np.uint8 else np.float64
+        ends = np.require(self._ends, requirements="W")
+        outside, missing = _scale(np.require(X, native, ["C", "W"]), ends, top, out, far)
+        if missing:
+            raise InputError("X contains NaN or infinity; drop those rows or fill in the values")
+        return Encoded(out, far, outside)
 
 
 def warn_saturated(count: int) -> None:

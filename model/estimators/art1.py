@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import numpy as np
 
 from artchip.errors import InputError
-from artchip.model.estimators.checks import check_finite
 from artchip.model.estimators.estimator import Arrays, Clusterer
 from artchip.model.format import Format, as_written
 from artchip.model.kernels import variants
@@ -14,6 +13,7 @@ from artchip.model.kernels.search import NONE
 from artchip.model.network import Network, arithmetic_of
 from artchip.model.results import Learned
 from artchip.model.rules import Rules
+from artchip.model.samples import check_finite
 from artchip.progress import Progress
 
 # α is a fraction with no larger denominator, so that cross-products fit 64 bits.

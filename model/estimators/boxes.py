@@ -1,7 +1,7 @@
 """What the estimators whose nodes are boxes have in common: scaling, format, rules and limits."""
 
 import copy
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,12 +9,16 @@ from sklearn.utils.validation import check_is_fitted
 
 from artchip.errors import InputError
 from artchip.model import scaling
-from artchip.model.estimators.checks import check_params, check_samples
+from artchip.model.coding import Coding
+from artchip.model.estimators.checks import check_params
 from artchip.model.estimators.estimator import NetworkEstimator
+from artchip.model.familiar import Thresholds, thresholds
 from artchip.model.format import Format
-from artchip.model.labels import as_labels, assign_codes
+from artchip.model.labels import Labels, as_labels, assign_codes
 from artchip.model.network import Limits, Network
+from artchip.model.results import Classified
 from artchip.model.rules import Rules
+from artchip.model.samples import check_samples
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,18 @@ class BoxEstimator(NetworkEstimator):
     node_limits_: Limits
     max_classes_: int | None
 
+    radius_: int | None = None
+
+    @property
+    def coding_(self) -> Coding:
+        """The scaling and the label table: all that a host needs to talk to a core."""
+        scaler = scaling.Scaling(*self.input_range_, self.format_.bits)
+        return Coding(scaler, Labels(self.code_labels_), getattr(self, "feature_names_in_", None))
+
+    def thresholds(self, level: float | None = None) -> Thresholds:
+        """The level and the radius at which a core gives `classify`'s `familiar`."""
+        return thresholds(self.format_, self.rules_, self.vigilance_, self.radius_, level)
+
     @property
     def node_codes_(self) -> np.ndarray:
         return self._fitted.bank.codes[self._network.places()].astype(np.int64)
@@ -68,6 +84,11 @@ class BoxEstimator(NetworkEstimator):
         wide = np.int64 if self._fitted.rule.exact else np.float64
         return self._encode(check_samples(self, X)).astype(wide, copy=False)
 
+    def classify(self, X: Any, level: float | None = None) -> Classified:
+        result = super().classify(X, level)
+        far = self.coding_.scaling.encode(check_samples(self, X)).far
+        return replace(result, familiar=result.familiar & ~far)
+
     def explain(self, X: Any) -> list[Explanation]:
         """Each row's winning node, as a range for each named feature in the user's units."""
         places, overlaps = self._in_chunks(X, self._winners)
@@ -85,7 +106,14 @@ class BoxEstimator(NetworkEstimator):
         return [explanations[row] for row in rows.tolist()]
 
     def with_nodes(
-        self, weights: Any, codes: Any, labels: Any, max_classes: int | None = None, **params: Any
+        self,
+        weights: Any,
+        codes: Any,
+        labels: Any,
+        max_classes: int | None = None,
+        *,
+        radius: Any = ...,
+        **params: Any,
     ) -> Self:
         """A new estimator with this one's scaling and format, holding exactly these nodes.
 
@@ -105,6 +133,7 @@ class BoxEstimator(NetworkEstimator):
             labels,
             self.max_classes_ if max_classes is None else max_classes,
         )
+        other.radius_ = self.radius_ if radius is ... else radius
         return other
 
     def _restore(
@@ -114,7 +143,7 @@ class BoxEstimator(NetworkEstimator):
         check_params(level=vigilance, max_classes=max_classes)
         self._reset()
         self.vigilance_, self.max_classes_ = float(str(vigilance)), max_classes
-        labels = as_labels(labels)
+        labels = labels.by_tag if isinstance(labels, Labels) else as_labels(labels)
         if len(assign_codes([], labels)[0]) != len(labels):
             raise InputError("the labels of the class codes must all differ")
         self._set_labels(labels.copy())
@@ -165,7 +194,10 @@ class BoxEstimator(NetworkEstimator):
                 )
 
     def _scale(self, X: np.ndarray) -> tuple[np.ndarray, int]:
-        return scaling.scale(X, self.input_range_, self.format_.bits, self._network.dtype)
+        codes, _, saturated = scaling.Scaling(*self.input_range_, self.format_.bits).encode(
+            X, self._network.dtype
+        )
+        return codes, saturated
 
     def _threshold(self, level: float | None = None) -> float:
         return self.rules_.threshold(self.format_, self.vigilance_ if level is None else level)

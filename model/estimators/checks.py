@@ -6,10 +6,9 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import validate_data
 
 from artchip.errors import InputError
-from artchip.limits import MAX_CLASSES, MAX_FEATURES, MAX_NODES
+from artchip.limits import MAX_CLASSES, MAX_NODES
 from artchip.model.rules import ARITHMETICS, CHOICES, COMMITS, DYNAMICS, MEMORIES
 
 # What a value must be, in words, and the test of it.
@@ -94,56 +93,6 @@ def check_params(**params: Any) -> None:
         raise InputError("capacity applies to memory='tags'; limit stacks with stack_depth")
     if memory == "tags" and params["stack_depth"] is not None:
         raise InputError("stack_depth applies to memory='stacks'; limit tags with capacity")
-
-
-@contextmanager
-def as_input_error() -> Iterator[None]:
-    """scikit-learn's refusals already name the cause."""
-    try:
-        yield
-    except ValueError as error:
-        raise InputError(str(error)) from None
-    except np.exceptions.DTypePromotionError:
-        raise InputError("every column must hold numbers; drop or convert any dates") from None
-
-
-def check_samples(estimator: Any, X: Any, first: bool = False) -> np.ndarray:
-    """`X` as a matrix of numbers. The first call records its width and names, and later ones
-    compare with them. NaN is left for the scaling to find, except in the first.
-    """
-    # scikit-learn's validation takes many times as long as classifying one row.
-    if (
-        not first
-        and type(X) is np.ndarray
-        and X.dtype.kind in "biuf"
-        and X.shape[1:] == (estimator.n_features_in_,)
-        and not hasattr(estimator, "feature_names_in_")
-    ):
-        return X
-    if np.ma.isMaskedArray(X) and np.ma.is_masked(X):
-        raise InputError("X contains masked values; drop those rows or fill in the values")
-    with as_input_error():
-        X = validate_data(
-            estimator, X, reset=first, ensure_all_finite=False, ensure_min_samples=int(first)
-        )
-        if X.dtype.kind not in "biuf":
-            X = X.astype(float)
-    if X.shape[1] > MAX_FEATURES:
-        raise InputError(
-            f"{X.shape[1]:,} features are past the limit of {MAX_FEATURES:,}; select fewer"
-        )
-    if first:
-        check_finite(X)
-    return X
-
-
-def check_finite(X: np.ndarray, name: str = "X") -> None:
-    if X.dtype.kind == "f" and not np.isfinite(X).all():
-        row, column = np.argwhere(~np.isfinite(X))[0]
-        raise InputError(
-            f"{name} contains NaN or infinity, first at row {row}, column {column}; "
-            "drop those rows or fill in the values"
-        )
 
 
 @contextmanager

@@ -13,10 +13,11 @@ from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted
 
 from artchip.errors import InputError
-from artchip.model.estimators.checks import all_or_nothing, check_params, check_samples
+from artchip.model.estimators.checks import all_or_nothing, check_params
 from artchip.model.network import Network
 from artchip.model.results import Classified, Learned
 from artchip.model.rules import OUTCOMES
+from artchip.model.samples import check_samples
 from artchip.model.scaling import warn_saturated
 from artchip.progress import Progress, silent
 
@@ -62,7 +63,9 @@ class NetworkEstimator(BaseEstimator, ABC):
             familiar = self._familiar(
                 samples, overlaps, self.vigilance_ if level is None else level
             )
-            return self._answers(places), self._network.numbers(places), overlaps, familiar
+            distances = self._network.distances(places, overlaps)
+            numbers = self._network.numbers(places)
+            return self._answers(places), numbers, overlaps, familiar, distances
 
         return Classified(*self._in_chunks(X, work))
 

@@ -9,11 +9,12 @@ from sklearn.utils.validation import column_or_1d
 from artchip.errors import InputError
 from artchip.model.estimators import tuning as auto
 from artchip.model.estimators.boxes import BoxEstimator
-from artchip.model.estimators.checks import all_or_nothing, as_input_error
+from artchip.model.estimators.checks import all_or_nothing
 from artchip.model.estimators.confidence import confidence
 from artchip.model.estimators.estimator import Arrays
 from artchip.model.labels import as_labels, assign_codes, is_continuous, sort_labels
 from artchip.model.results import Learned
+from artchip.model.samples import as_input_error
 from artchip.progress import Progress, silent
 
 

@@ -83,6 +83,7 @@ class VotingART(ClassifierMixin, BaseEstimator):
             node=np.array([result.node for result in results])[best],
             overlap=overlaps[best],
             familiar=np.array([result.familiar for result in results])[best],
+            distance=np.array([result.distance for result in results])[best],
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
