@@ -50,6 +50,10 @@ class Data:
     )
     encoding: Annotated[str | None, _table("NAME", "The text's encoding, if not UTF-8.")] = None
     bands: Annotated[str | None, _scene("LIST", "Bands to use, by name or number: 1-5,7.")] = None
+    nodata: Annotated[
+        list[float] | None,
+        typer.Option(metavar="VALUE", help="A fill value that the file does not declare."),
+    ] = None
 
     @property
     def files(self) -> list[Path | None]:
@@ -60,7 +64,13 @@ class Data:
         from artchip.data.samples import Source
 
         dialect = Dialect(self.header, self.decimal, self.sheet, self.encoding)
-        return Source(self.data, features=self.features, dialect=dialect, bands=self.bands)
+        return Source(
+            self.data,
+            features=self.features,
+            dialect=dialect,
+            bands=self.bands,
+            nodata=tuple(self.nodata or ()),
+        )
 
 
 @dataclass(frozen=True)
@@ -135,6 +145,20 @@ class Tested(Labelled):
         other = replace(self, data=self.test or self.data, labels=self.test_labels)
         source = replace(other, features=None, bands=None, target=None).source()
         return _read(source, schema, labelled=True, prefix="Test data: ").aligned(classes)
+
+
+@dataclass(frozen=True)
+class Grouped(Tested):
+    group: Annotated[
+        str | None,
+        typer.Option(
+            metavar="COLUMN",
+            help="Hold out together the rows, or shapes, with one value here. It is no feature.",
+        ),
+    ] = None
+
+    def read(self, labelled: bool = True) -> "Samples":
+        return _read(replace(self.source(), group=self.group), None, labelled)
 
 
 def _read(source: "Source", schema: "Schema | None", labelled: bool, prefix: str = "") -> "Samples":

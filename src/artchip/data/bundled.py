@@ -1,4 +1,4 @@
-"""The data that ships with artchip, and the two benchmark workloads made from it."""
+"""The data that ships with artchip, and the benchmark workloads made from it."""
 
 import warnings
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ PINES_SCENE = BUNDLE / "pines.tif"
 PINES_LABELS = BUNDLE / "pines_labels.tif"
 STATLOG_TRAIN = BUNDLE / "statlog_landsat_train.csv"
 STATLOG_TEST = BUNDLE / "statlog_landsat_test.csv"
+WATCH = BUNDLE / "watch.npz"
 
 PINES_CLASSES = {
     1: "alfalfa",
@@ -49,6 +50,17 @@ class Workload:
         return {"vigilance": self.vigilance, "input_range": (0, 255), "shuffle": False}
 
 
+@dataclass(frozen=True)
+class Recording:
+    """Sensor readings in time order, with a row for each time step."""
+
+    channels: list[str]
+    rate: float  # steps a second
+    X: np.ndarray
+    y: np.ndarray
+    groups: np.ndarray  # who or what was recorded
+
+
 def pines_scene() -> tuple[np.ndarray, np.ndarray]:
     """Indian Pines as pixels (height, width, band) and labels (height, width; 0 is unlabelled)."""
     import rasterio
@@ -79,3 +91,11 @@ def statlog() -> Workload:
     )
     X_train, X_test = (rows[:, :-1].astype(np.uint8) for rows in (train, test))
     return Workload("statlog", 0.95, X_train, train[:, -1], X_test, test[:, -1])
+
+
+def watch() -> Recording:
+    """A smartwatch's six axes while ten wearers, the `groups`, do seven shoulder exercises."""
+    channels = ["ax", "ay", "az", "wx", "wy", "wz"]
+    with np.load(WATCH) as arrays:
+        X = np.column_stack([arrays[name] for name in channels])
+        return Recording(channels, 50, X, arrays["exercise"], arrays["subject"])

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from itertools import islice
 
 import numpy as np
 import pandas as pd
+
+from artchip.wording import counted, listing  # noqa: F401
 
 GAPS = frozenset(
     {"", "?", "-", "--", ".", "na", "n/a", "nan", "null", "none", "<na>", "inf", "-inf", "+inf"}
@@ -89,16 +90,3 @@ def _value(cell: object, decimal: str) -> tuple[float, bool]:
     if values:
         return values.get(decimal, next(iter(values.values()))), False
     return np.nan, not is_gap(str(cell))
-
-
-def listing(names: Iterable[object], most: int = 12) -> str:
-    """Names for a message, cut short if there are many."""
-    rest = iter(names)
-    shown = ", ".join(str(name) for name in islice(rest, most))
-    hidden = sum(1 for _ in rest)
-    return f"{shown} and {hidden:,} more" if hidden else shown
-
-
-def counted(count: int, noun: str) -> str:
-    plural = "es" if noun.endswith("s") else "s"
-    return f"{count:,} {noun}{'' if count == 1 else plural}"

@@ -48,15 +48,22 @@ def named_like_labels(table: Table) -> list[str]:
     return [name for name in table.names if LABEL_NAME.fullmatch(name.lower()) and len(name) > 1]
 
 
-def choose_target(table: Table, choice: str | None) -> str:
+def choose_one(table: Table, choice: str, option: str) -> str:
+    chosen = select(choice, table.names, table.find, "column")
+    if len(chosen) > 1:
+        raise InputError(f"{option} takes one column, not {choice!r}")
+    return chosen[0]
+
+
+def choose_target(table: Table, choice: str | None, group: str | None) -> str:
     if choice is not None:
-        chosen = select(choice, table.names, table.find, "column")
-        if len(chosen) > 1:
-            raise InputError(f"--target takes one column, not {choice!r}")
-        return chosen[0]
-    candidates = [name for name in table.names if not _REMARKS.fullmatch(name.lower())]
+        target = choose_one(table, choice, "--target")
+        if target == group:
+            raise InputError(f"{target!r} holds the labels, so it cannot be the --group too")
+        return target
+    candidates = [n for n in table.names if n != group and not _REMARKS.fullmatch(n.lower())]
     last = (candidates or table.names)[-1]
-    named = named_like_labels(table)
+    named = [name for name in named_like_labels(table) if name != group]
     fault = _unlike_labels(table, last)
     if not fault:
         if named and last not in named:
@@ -89,14 +96,20 @@ def _unlike_labels(table: Table, name: str) -> str | None:
     return None
 
 
-def choose_features(table: Table, choice: str | None, target: str | None) -> list[str]:
+def choose_features(
+    table: Table, choice: str | None, target: str | None, group: str | None
+) -> list[str]:
     """The user's choice, or else every column of measurements. Notes say what is left out."""
     if choice is not None:
         features = select(choice, table.names, table.find, "column")
         if target in features:
             raise InputError(f"{target!r} holds the labels, so it cannot be among --features")
+        if group in features:
+            raise InputError(f"{group!r} is the --group, so it cannot be among --features")
         return features
-    faults = {name: _unlike_feature(table, name) for name in table.names if name != target}
+    faults = {
+        name: _unlike_feature(table, name) for name in table.names if name not in (target, group)
+    }
     features = [name for name, fault in faults.items() if not fault]
     if len(features) > 1 and _is_unnamed_id(table, features):
         faults[features.pop(0)] = "row ids"
@@ -194,12 +207,15 @@ def match_target(table: Table, schema: Schema, features: list[str]) -> str | Non
     return None if target in features else target
 
 
-def feature_values(table: Table, features: list[str]) -> tuple[np.ndarray, np.ndarray]:
+def feature_values(
+    table: Table, features: list[str], nodata: tuple[float, ...] = ()
+) -> tuple[np.ndarray, np.ndarray]:
     """A matrix with a row for each of the table's, and which rows are complete."""
     X = np.empty((len(table.cells), len(features)), order="F")
     gappy, wordy = [], []
     for index, name in enumerate(features):
         X[:, index], words = table.numbers(name)
+        X[np.isin(X[:, index], nodata), index] = np.nan
         gaps = int(np.isnan(X[:, index]).sum())
         if words.any():
             row = table.cells.index[words.argmax()]

@@ -19,6 +19,7 @@ CLASS_TAG = "CLASS_"
 class Ground:
     read: Callable[[Window], np.ndarray]  # NaN where a pixel has no label, -inf where it has two
     classes: np.ndarray | None = None  # what the values index; None where they are the labels
+    groups: np.ndarray | None = None  # indexed as `classes` is
     names: dict[str, str] = field(default_factory=dict)
 
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from artchip.data.cells import counted, listing
 from artchip.data.ground import Ground, raster_ground
+from artchip.data.regions import patches
 from artchip.data.samples import Samples, Source, check_features
 from artchip.data.scene import Scene, open_scene
 from artchip.data.schema import Schema
@@ -22,14 +23,21 @@ def scene_samples(source: Source, schema: Schema | None, labelled: bool) -> Samp
     notes = [scene.note]
     ground = _ground(source, scene, notes) if labelled else None
     X, values, pixels, valid = _gather(scene, ground, source.unlabelled)
-    y, names = None, {}
+    for fill in source.nodata:
+        valid &= (fill != X).all(axis=1)
+    y, names, groups, grouped_by = None, {}, None, None
     if ground:
         y, valid = _labels(source, ground, values, valid, notes)
+        if ground.groups is None:
+            groups, grouped_by = patches(pixels, values, scene.grid.width)[valid], "region"
+        else:
+            groups, grouped_by = ground.groups[values[valid].astype(int)], "shape"
+        groups = np.unique(groups, return_inverse=True)[1]
         names = {str(c): ground.names[str(c)] for c in np.unique(y) if str(c) in ground.names}
     if not valid.any():
         raise InputError(f"no pixel to learn has data in every band. {' '.join(notes)}")
     own = Schema(scene.names, whole.names, whole.named, class_names=names)
-    return Samples(X[valid], y, own, notes, scene, pixels[valid])
+    return Samples(X[valid], y, own, notes, scene, pixels[valid], groups, grouped_by)
 
 
 def _ground(source: Source, scene: Scene, notes: list[str]) -> Ground:
@@ -78,7 +86,7 @@ def _labels(
     if not clear.all():
         notes.append(f"Skipped {counted((~clear).sum(), 'pixel')} where classes overlap.")
     found = np.unique(values[clear])
-    if (found % 1).any() or len(found) > MAX_CLASSES:
+    if ground.classes is None and ((found % 1).any() or len(found) > MAX_CLASSES):
         raise InputError(
             f"{source.labels} has {len(found):,} different values from {found[0]:g} to "
             f"{found[-1]:g}; labels are whole numbers, of at most {MAX_CLASSES:,} classes"

@@ -37,6 +37,8 @@ class Source:
     label_field: str | None = None
     label_layer: str | None = None
     unlabelled: int | None = None
+    group: str | None = None  # a table's column, or a field of a scene's shapes
+    nodata: tuple[float, ...] = ()
 
     def __post_init__(self) -> None:
         if self.is_scene:
@@ -65,6 +67,8 @@ class Samples:
     notes: list[str]  # what was used and what was left out, for the user
     scene: "Scene | None" = None
     pixels: np.ndarray | None = None  # each row's flat index in the scene, ascending
+    groups: np.ndarray | None = None  # from 0; rows that share one must be held out together
+    grouped_by: str | None = None  # "shape", "region", or the user's column or field
 
     @property
     def labels(self) -> np.ndarray:
@@ -79,6 +83,31 @@ class Samples:
     def unit(self) -> str:
         return "pixel" if self.scene else "row"
 
+    @property
+    def positions(self) -> np.ndarray | None:
+        """Each pixel's row and column in the scene."""
+        if self.scene is None or self.pixels is None:
+            return None
+        return np.column_stack(np.divmod(self.pixels, self.scene.grid.width))
+
+    def take(self, rows: np.ndarray) -> "Samples":
+        """The rows that a mask, or ascending indices, choose."""
+        arrays = {name: getattr(self, name) for name in ("X", "y", "pixels", "groups")}
+        return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
+
+    def seen_in(self, training: "Samples") -> np.ndarray:
+        """Which rows `training` has too: the same values and, in scenes, at the same place."""
+        ours, theirs = self.X, training.X
+        if self.scene and training.scene and self.positions is not None:
+            places = training.scene.grid.locate(self.positions, self.scene.grid)
+            ours = np.column_stack([ours, places])
+            theirs = np.column_stack([theirs, np.asarray(training.positions)])
+        ours, theirs = (
+            pd.util.hash_pandas_object(pd.DataFrame(X, dtype=float), index=False)
+            for X in (ours, theirs)
+        )
+        return np.asarray(ours.isin(theirs))
+
     def aligned(self, classes: Iterable[object]) -> "Samples":
         return replace(self, y=align(self.labels, classes))
 
@@ -90,11 +119,12 @@ def read_samples(source: Source, schema: Schema | None = None, labelled: bool = 
 
         return scene_samples(source, schema, labelled)
     table = read_table(source.paths[0], source.dialect)
-    features, target = _choose_columns(table, source, schema, labelled)
+    group = source.group and columns.choose_one(table, source.group, "--group")
+    features, target = _choose_columns(table, source, schema, labelled, group)
     check_features(len(features))
     used = f"{counted(len(features), 'feature')}: {_span(features, table.names)}."
     table.notes.append(f"Labels: {target}. {used}" if labelled else used)
-    X, usable = columns.feature_values(table, features)
+    X, usable = columns.feature_values(table, features, source.nodata)
     y = None
     if labelled:
         texts = spell(table.cells[target])
@@ -108,22 +138,22 @@ def read_samples(source: Source, schema: Schema | None = None, labelled: bool = 
         y = settle(texts[usable], f"{table.path}: the column {target!r}", table.notes)
     if not usable.any():
         raise InputError(f"{table.path} has no complete row. {' '.join(table.notes)}")
-    return Samples(
-        X[usable], y, Schema(features, table.names, table.named, target, tabular=True), table.notes
-    )
+    own = Schema(features, table.names, table.named, target, tabular=True)
+    groups = pd.factorize(spell(table.cells[group])[usable])[0] if group else None
+    return Samples(X[usable], y, own, table.notes, groups=groups, grouped_by=group)
 
 
 def _choose_columns(
-    table: Table, source: Source, schema: Schema | None, labelled: bool
+    table: Table, source: Source, schema: Schema | None, labelled: bool, group: str | None
 ) -> tuple[list[str], str | None]:
     target = None
     if source.target or (labelled and schema is None):
-        target = columns.choose_target(table, source.target)
+        target = columns.choose_target(table, source.target, group)
     elif schema is None and not source.features and (named := columns.named_like_labels(table)):
         target = named[0]
         table.notes.append(f"Left out: {target} (labels). --features overrides this.")
     if schema is None:
-        return columns.choose_features(table, source.features, target), target
+        return columns.choose_features(table, source.features, target, group), target
     features = columns.match_features(table, schema, source.features)
     target = target or columns.match_target(table, schema, features)
     if labelled and (target is None or target in features):

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio import warp
 from rasterio.enums import ColorInterp, MaskFlags
 from rasterio.transform import Affine
 from rasterio.windows import Window
@@ -66,6 +67,16 @@ class Grid:
     def part(self, window: Window) -> "Grid":
         moved = self.matrix @ [[1, 0, window.col_off], [0, 1, window.row_off], [0, 0, 1]]
         return Grid(window.height, window.width, self.crs, Affine(*moved[:2].ravel()))
+
+    def locate(self, positions: np.ndarray, other: "Grid") -> np.ndarray:
+        """Our row and column for each row and column of `other`."""
+        if self.coincides(other) or not (self.located and other.located):
+            return positions
+        ones = np.ones(len(positions))
+        x, y, _ = other.matrix @ [positions[:, 1] + 0.5, positions[:, 0] + 0.5, ones]
+        if self.crs and other.crs and self.crs != other.crs:
+            x, y = warp.transform(other.crs, self.crs, x, y)
+        return np.floor(np.linalg.solve(self.matrix, [x, y, ones])[1::-1].T)
 
     def coincides(self, other: "Grid") -> bool:
         """Whether pixels lie on each other, as far as both grids say where they are."""

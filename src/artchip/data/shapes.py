@@ -29,7 +29,7 @@ def shape_ground(
     shapes, labels, crs = _read_features(path, field, layer, notes)
     if crs and grid.crs and grid.crs != crs:
         shapes = shapely.transform(shapes, lambda points: _project(path, points, crs, grid.crs))
-    classes, codes = np.unique(labels, return_inverse=True)
+    codes = np.unique(labels, return_inverse=True)[1]
     tree = shapely.STRtree(shapes)
 
     def read(window: Window) -> np.ndarray:
@@ -40,7 +40,7 @@ def shape_ground(
         # Later shapes cover earlier ones, so the two orders differ where classes overlap.
         highest, lowest = (
             features.rasterize(
-                [(shapes[index], codes[index]) for index in order],
+                [(shapes[index], index) for index in order],
                 (window.height, window.width),
                 fill=-1,
                 transform=part.transform,
@@ -48,9 +48,11 @@ def shape_ground(
             )
             for order in (near, near[::-1])
         )
-        return np.select([highest < 0, highest != lowest], [np.nan, _CONTESTED], highest)
+        return np.select(
+            [highest < 0, codes[highest] != codes[lowest]], [np.nan, _CONTESTED], highest
+        )
 
-    return Ground(read, classes)
+    return Ground(read, labels, np.arange(len(labels)))
 
 
 def _read_features(
