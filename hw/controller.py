@@ -30,7 +30,7 @@ def job_signature(spec: CoreSpec) -> wiring.Signature:
             "other": Out(1),
             "job": Out(command_layout(spec)),
             "finished": In(1),
-            "status": In(3),
+            "status": In(Status),
             "winners": Out(stream.Signature(layouts.winner(spec))),
             "again": In(stream.Signature(layouts.query(spec))),
             "vigilance": In(spec.overlap_bits),

@@ -8,14 +8,15 @@ from amaranth.lib import wiring
 from artchip.hw.category_layer import CategoryLayer
 from artchip.hw.commands import core_signature
 from artchip.hw.controller import Controller
-from artchip.hw.dispatcher import Dispatcher
+from artchip.hw.dispatcher import Dispatcher, queue_depth
 from artchip.hw.feeder import Feeder
 from artchip.hw.image import Image
 from artchip.hw.pruning.grouped_memory import GroupedMemory
-from artchip.hw.pruning.speculation import SpeculativeDispatcher
+from artchip.hw.pruning.speculation import WINDOW, SpeculativeDispatcher
 from artchip.hw.spec import CoreSpec
 from artchip.hw.stack_memory import StackMemory
 from artchip.hw.tag_memory import TagMemory
+from artchip.hw.timing import classify_latency
 from artchip.hw.updater import Updater
 
 
@@ -30,6 +31,8 @@ class Core(wiring.Component):
     def __init__(self, spec: CoreSpec, image: Image | None = None) -> None:
         self.spec = spec
         self.image = Image.empty(spec) if image is None else image
+        self.latency = classify_latency(spec, spec.rows)
+        self.in_flight = (WINDOW if spec.prune else queue_depth(spec)) + 2
         super().__init__(core_signature(spec))
 
     def elaborate(self, platform: Any) -> Module:

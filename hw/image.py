@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -57,13 +57,27 @@ def by_position(weights: np.ndarray, lanes: int) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class Image:
-    """Nodes in the order in which they are written to a core, and its vigilance threshold."""
+    """Nodes in the order in which they are written to a core, and its thresholds.
+
+    A winner is familiar if its overlap is at least `level` and its distance at most `radius`. By
+    default they are the thesis' rule: the vigilance threshold, and any distance.
+    """
 
     spec: CoreSpec
     weights: np.ndarray
     labels: np.ndarray  # class codes
     numbers: np.ndarray
-    threshold: int
+    threshold: int  # of vigilance
+    level: int = -1
+    radius: int = -1
+    states: Any = 0  # a lifelong learner's, for each node
+    state: int = 0  # and for itself
+
+    def __post_init__(self) -> None:
+        for name, default in ("level", self.threshold), ("radius", self.spec.format.input_norm):
+            if getattr(self, name) < 0:
+                object.__setattr__(self, name, default)
+        object.__setattr__(self, "states", np.zeros(len(self.labels), np.int64) + self.states)
 
     @classmethod
     def of(cls, model: "BoxEstimator", spec: CoreSpec) -> "Image":

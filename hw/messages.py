@@ -47,15 +47,18 @@ class Commands(_Batch):
     op: np.ndarray
     label: np.ndarray
     node: np.ndarray
+    state: np.ndarray
 
     @classmethod
-    def of(cls, op: Any, label: Any = 0, node: Any = 0, data: np.ndarray | None = None) -> Self:
+    def of(
+        cls, op: Any, label: Any = 0, node: Any = 0, data: np.ndarray | None = None, state: Any = 0
+    ) -> Self:
         """Scalars are repeated to the length of the arrays."""
         rows = np.zeros(1 if data is None else len(data), np.int64)
-        op, label, node, rows = map(np.array, np.broadcast_arrays(op, label, node, rows))
+        *columns, rows = np.broadcast_arrays(op, label, node, state, rows)
         if data is None:
             data = np.zeros((len(rows), 0), np.uint8)
-        return cls(data, op.astype(np.int64), label.astype(np.int64), node.astype(np.int64))
+        return cls(data, *(column.astype(np.int64) for column in columns))
 
 
 @dataclass(frozen=True)
@@ -65,13 +68,15 @@ class Results(_Batch):
     label: np.ndarray
     node: np.ndarray
     overlap: np.ndarray
+    distance: np.ndarray
+    state: np.ndarray
 
     @classmethod
     def blank(cls, spec: CoreSpec, commands: Commands) -> Self:
         """Zeros, with room for the answers to `commands`."""
         width = -(-spec.node_bits // 8) * bool((commands.op == Op.READ).any())
         rows = len(commands)
-        return cls(np.zeros((rows, width), np.uint8), *np.zeros((5, rows), np.int64))
+        return cls(np.zeros((rows, width), np.uint8), *np.zeros((7, rows), np.int64))
 
     def weights(self, spec: CoreSpec) -> np.ndarray:
         return unpack(self.data, spec.format.weight_bits, 2 * spec.format.features)
@@ -95,12 +100,15 @@ def learn(spec: CoreSpec, codes: np.ndarray, labels: Any) -> Commands:
     return Commands.of(Op.LEARN, labels, data=pack(codes, spec.format.bits))
 
 
-def write(spec: CoreSpec, weights: np.ndarray, labels: Any, numbers: Any) -> Commands:
-    return Commands.of(Op.WRITE, labels, numbers, pack(weights, spec.format.weight_bits))
+def write(
+    spec: CoreSpec, weights: np.ndarray, labels: Any, numbers: Any, states: Any = 0
+) -> Commands:
+    return Commands.of(Op.WRITE, labels, numbers, pack(weights, spec.format.weight_bits), states)
 
 
 def set_threshold(spec: CoreSpec, op: Op, threshold: int) -> Commands:
-    return Commands.of(op, data=pack(np.array([[threshold]]), spec.overlap_bits))
+    width = max(spec.overlap_bits, int(threshold).bit_length())  # the core judges its range
+    return Commands.of(op, data=pack(np.array([[threshold]]), width))
 
 
 def load(image: Image) -> Commands:
@@ -110,10 +118,17 @@ def load(image: Image) -> Commands:
         [
             Commands.of(Op.LOAD),
             set_threshold(spec, Op.SET_VIGILANCE, image.threshold),
-            set_threshold(spec, Op.SET_LEVEL, image.threshold),
-            write(spec, image.weights, image.labels, image.numbers),
+            set_threshold(spec, Op.SET_LEVEL, image.level),
+            set_threshold(spec, Op.SET_RADIUS, image.radius),
+            write(spec, image.weights, image.labels, image.numbers, image.states),
+            *[Commands.of(Op.SET_STATE, state=image.state)] * (Op.SET_STATE in spec.ops),
         ]
     )
+
+
+def sealed(image: Image) -> Commands:
+    """A whole load."""
+    return Commands.join([load(image), Commands.of(Op.SEAL)])
 
 
 def count(spec: CoreSpec) -> Commands:

@@ -1,17 +1,27 @@
 """What a core is: the choices that shape it, and each width derived from them once."""
 
 from dataclasses import dataclass
+from enum import StrEnum
 from functools import cached_property
 from itertools import accumulate
-from typing import Literal
 
 from artchip.errors import InputError
+from artchip.hw.opcodes import Op
 from artchip.limits import MAX_CHIP_CLASSES, MAX_CHIP_FEATURES, MAX_CHIP_NODES, MAX_LANES
 from artchip.model.format import Format
 from artchip.model.rules import Rules
 
-# "none" is a clusterer's. "map" is Fuzzy ARTMAP's map field, the baseline that tags replace.
-ClassMemory = Literal["tags", "stacks", "none", "map"]
+
+class ClassMemory(StrEnum):
+    TAGS = "tags"
+    STACKS = "stacks"
+    NONE = "none"  # a clusterer's
+    MAP = "map"  # Fuzzy ARTMAP's map field, the baseline that tags replace
+
+
+class Ports(StrEnum):
+    WHOLE = "whole"  # a sample or a node in one transfer
+    PARTS = "parts"  # in `fold` transfers, so that nothing is as wide as the features
 
 
 def ceil_div(dividend: int, divisor: int) -> int:
@@ -33,9 +43,17 @@ class CoreSpec:
     prune: bool = False  # group nodes by position and skip rows that cannot win
     crossed_boxes: bool = True  # whether a norm may exceed M · ONE, at one more bit a node
     ram_registers: bool = True  # a register each side of the block RAM, for a faster clock
-    queue: int | None = None  # classifications in flight; None never lets the queue be the limit
+    queue: int | None = None  # classifications in flight; None is enough to hide the latency
+    ports: Ports = Ports.WHOLE
+    chains: int = 0  # lay the lanes out as this many chains; with 0, one register feeds them all
 
     def __post_init__(self) -> None:
+        for name, kind in ("class_memory", ClassMemory), ("ports", Ports):
+            if getattr(self, name) not in list(kind):
+                raise InputError(
+                    f"{name} must be one of {', '.join(kind)}, not {getattr(self, name)!r}"
+                )
+            object.__setattr__(self, name, kind(getattr(self, name)))
         features = self.format.features
         for name, value, limit, cure in (
             ("features", features, MAX_CHIP_FEATURES, "train on fewer features"),
@@ -47,6 +65,21 @@ class CoreSpec:
                 raise InputError(f"a core has 1 to {limit:,} {name}, not {value:,}; {cure}")
         if not 1 <= self.fold <= features:
             raise InputError(f"fold must be from 1 to the {features} features, not {self.fold}")
+        if self.stacked != (self.rules.memory == "stacks"):
+            raise InputError(
+                f"class_memory is {self.class_memory}, but the rules' memory is "
+                f"{self.rules.memory}; train with the memory that the core is to have"
+            )
+        if len(self.depths) != (self.classes if self.stacked else 1) or min(self.depths) < 1:
+            raise InputError(
+                f"depths must be the capacity, or one for each stack, not {self.depths}"
+            )
+        if self.chains and not self.chainable(self.chains):
+            raise InputError(
+                f"{self.lanes} lanes at a fold of {self.fold} do not make {self.chains} chains; "
+                "choose a power of two that gives each chain an even number of lanes, at most "
+                "the fold less 2"
+            )
         if self.rules.commit == "slow" and not self.crossed_boxes:
             raise InputError("slow commitment makes crossed boxes; leave crossed_boxes on")
         if self.class_memory == "map" and self.rules.dynamics != "flying":
@@ -65,6 +98,23 @@ class CoreSpec:
             and not self.crossed_boxes
             and not self.pivots
         )
+
+    def chainable(self, chains: int) -> bool:
+        """A chain takes its lanes in pairs, and hands back one distance a cycle."""
+        paired = chains > 0 and chains.bit_count() == 1 and not self.lanes % (2 * chains)
+        return paired and self.lanes // chains <= self.fold - 2
+
+    @property
+    def ops(self) -> frozenset[Op]:
+        """The commands that the core has. Any other gets BAD_OP."""
+        forgets = self.learning and not self.prune and self.class_memory != ClassMemory.NONE
+        optional = {
+            Op.LEARN: self.learning,
+            Op.FORGET: forgets,
+            Op.SET_STATE: bool(self.state_bits),
+            Op.GET_STATE: bool(self.state_bits),
+        }
+        return frozenset(op for op in Op if optional.get(op, True))
 
     @property
     def stacked(self) -> bool:
@@ -94,6 +144,27 @@ class CoreSpec:
         return ceil_div(self.format.features, self.fold)
 
     @property
+    def transfers(self) -> int:
+        """How many transfers a sample or a node takes at the ports."""
+        return self.fold if self.ports == Ports.PARTS else 1
+
+    @property
+    def port_features(self) -> int:
+        return ceil_div(self.format.features, self.transfers)
+
+    @property
+    def data_bits(self) -> int:
+        """The ports' `data`: a transfer's weights, with room to tell a threshold out of range."""
+        if self.transfers == 1:
+            return self.node_bits
+        return max(self.part_bits, self.overlap_bits + 1)
+
+    @property
+    def state_bits(self) -> int:
+        """What a lifelong learner keeps besides weights, for each node and for itself."""
+        return 32 * (self.rules.dynamics == "lifelong")
+
+    @property
     def max_norm(self) -> int:
         return self.format.input_norm * (2 if self.crossed_boxes else 1)
 
@@ -103,6 +174,7 @@ class CoreSpec:
 
     @property
     def overlap_bits(self) -> int:
+        """An overlap or a distance. Neither exceeds M · ONE."""
         return self.format.input_norm.bit_length()
 
     @property
