@@ -1,12 +1,13 @@
 """Running the outside tools, and keeping what they make."""
 
+import gc
 import hashlib
 import os
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from importlib.metadata import entry_points
 from pathlib import Path
 
@@ -49,6 +50,18 @@ def run(name: str, command: Sequence[str], cwd: Path, timeout: float | None = No
         tail = "\n".join(done.stdout.splitlines()[-15:])
         raise ToolError(f"{name} failed with status {done.returncode}:\n{tail}")
     return done.stdout
+
+
+@contextmanager
+def no_collection() -> Iterator[None]:
+    """For building a netlist, whose many small objects the collector would walk again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def cache_folder() -> Path:

@@ -11,7 +11,7 @@ import pytest
 
 from artchip import tools
 from artchip.errors import ToolError
-from artchip.sim.cxxrtl.simulator import Simulator
+from artchip.sim.jit.simulator import Simulator
 
 TOGGLE = "module t(input clk, rst, output reg q); always @(posedge clk) q <= ~q & ~rst; endmodule"
 
@@ -77,10 +77,8 @@ def test_the_file_unused_for_longest_is_dropped(monkeypatch):
     assert old.read_text() == "a" and not newer.exists()
 
 
-def test_a_simulator_builds_in_a_path_with_spaces_after_a_failed_try(cache, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("CXX", "no-such-compiler")
-        with pytest.raises(ToolError, match="no program 'no-such-compiler'"):
-            Simulator(TOGGLE)
+def test_a_simulator_builds_in_a_path_with_spaces_after_a_failed_try(cache):
+    with pytest.raises(ToolError, match="syntax error"):
+        Simulator("module t(")
     assert not list(cache.iterdir())
     assert Simulator(TOGGLE).play("rst", np.array([1, 0, 0, 0]), "q").tolist()[1:] == [0, 1, 0]

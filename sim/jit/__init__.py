@@ -1,0 +1,1 @@
+"""A cycle simulator: Verilog to machine code through Yosys and LLVM, driven a batch at a time."""
