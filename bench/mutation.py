@@ -11,7 +11,6 @@ from joblib import Parallel, delayed
 from artchip.errors import CheckError
 from artchip.sim.campaign import Campaign
 from artchip.sim.checks.mutants import Mutants
-from artchip.sim.cxxrtl.simulator import CALM
 from artchip.sim.reference import check_equal
 from artchip.sim.stimulus import Stimulus
 from bench.common import table, verdict
@@ -36,16 +35,16 @@ class Recording:
         with closing(mutants.core(None)) as self._core:
             Campaign(self, image, seed=1).run(LONGER * COVERED_ROUNDS)
 
-    def run(self, commands, alone=False, upsets=CALM):
-        results = self._core.run(commands, alone=alone, upsets=upsets)
+    def run(self, commands, **traffic):
+        results = self._core.run(commands, **traffic)
         self.sent, self.received = self._core.sent, self._core.received
-        self._runs.append((commands, alone, upsets, results, self.sent, self.received))
+        self._runs.append((commands, traffic, results, self.sent, self.received))
         return results
 
     def replay(self, core):
         """Raise a CheckError unless `core` gives the same results in the same cycles."""
-        for commands, alone, upsets, results, sent, received in self._runs:
-            got = core.run(commands, alone=alone, upsets=upsets)
+        for commands, traffic, results, sent, received in self._runs:
+            got = core.run(commands, **traffic)
             if not (np.array_equal(sent, core.sent) and np.array_equal(received, core.received)):
                 raise CheckError("the cycles differ")
             check_equal(commands[: len(got)], results, got)

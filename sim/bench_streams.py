@@ -1,17 +1,18 @@
 """What cocotb benches share: a clock, a reset, and both ends of a core's streams."""
 
 import random
-from dataclasses import fields
+from collections import deque
 from typing import Any
 
 import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from artchip.hw.commands import Op, Status
+from artchip.hw.commands import Op, Status, command_layout, result_layout
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
 from artchip.hw.timing import worst_cycles
+from artchip.sim.framing import Transfers, framed, room_for_results, unframed
 
 
 class ClockedBench:
@@ -38,7 +39,7 @@ class ClockedBench:
 class StreamBench(ClockedBench):
     """Drives the `cmd_*` ports and takes the `res_*` ports of a core, and checks the handshake.
 
-    After a run, `sent` and `received` hold the cycle at which each command and result crossed.
+    After a run, `sent` and `received` hold the cycle of each command's and result's last transfer.
     """
 
     def __init__(self, dut: Any, spec: CoreSpec, seed: int = 0) -> None:
@@ -46,68 +47,86 @@ class StreamBench(ClockedBench):
         self.spec, self._random = spec, random.Random(seed)
         self.sent: list[int] = []
         self.received: list[int] = []
-        self._inputs = [dut[f"cmd_{field.name}"] for field in fields(Commands)]
-        self._outputs = [dut[f"res_{field.name}"] for field in fields(Results)]
-        for port in (dut.cmd_valid, dut.res_ready, *self._inputs):
+        self._inputs, self._outputs = (
+            {name: dut[f"{prefix}_{name}"] for name, field in layout if field.width}
+            for prefix, layout in (("cmd", command_layout(spec)), ("res", result_layout(spec)))
+        )
+        for port in (dut.cmd_valid, dut.res_ready, *self._inputs.values()):
             port.value = 0
 
     async def run(
-        self, commands: Commands, gaps: float = 0, stalls: float = 0, cycles: int | None = None
+        self,
+        commands: Commands,
+        gaps: float = 0,
+        stalls: float = 0,
+        cycles: int | None = None,
+        transfers: Transfers | None = None,
     ) -> Results:
         """The results of `commands`, or with `cycles` those that come in that time.
 
         `gaps` and `stalls` are the chances, each cycle, that the source and the sink hold back.
-        During a gap the payload is noise, or unknown.
+        During a gap the payload is noise, or unknown. `transfers` stands in for the commands' own.
         """
         dut, edge, chance = self.dut, RisingEdge(self.clock), self._random.random
-        data, *columns = commands.columns().values()
-        words = [int.from_bytes(bytes(row), "little") for row in data]
-        entries = list(zip(words, *(column.tolist() for column in columns), strict=True))
+        entries = _entries(framed(self.spec, commands) if transfers is None else transfers)
         self.sent, self.received = [], []
-        answers: list[list[Any]] = []
+        answers: list[dict[str, Any]] = []
         cycle, offered, stalled, patience = 0, False, None, worst_cycles(self.spec) + 100
         deadline = patience
-        while len(answers) < len(commands) and cycle != cycles:
+        while len(self.received) < len(commands) and cycle != cycles:
             if not offered:
-                offered = len(self.sent) < len(entries) and chance() >= gaps
-                self._offer(entries[len(self.sent)] if offered else None)
+                offered = bool(entries) and chance() >= gaps
+                self._offer(entries[0] if offered else None)
             if stalls or not cycle:
                 dut.res_ready.value = ready = chance() >= stalls
             await edge
-            shown = [port.value for port in self._outputs] if dut.res_valid.value else None
+            shown = self._shown()
             assert stalled in (None, shown), f"a waiting result changed at cycle {cycle}"
             stalled = None if ready else shown
             if shown:
-                assert len(answers) < len(self.sent), f"a result to no command at cycle {cycle}"
+                assert len(self.received) < len(self.sent), f"a result to no command at {cycle}"
                 deadline = cycle + patience
             if shown and ready:
                 answers.append(shown)
-                self.received.append(cycle)
+                self.received += [cycle] * int(shown.get("last", 1))
             if offered and dut.cmd_ready.value:
-                offered = False
-                self.sent.append(cycle)
+                offered, deadline = False, cycle + patience
+                self.sent += [cycle] * entries.popleft().get("last", 1)
             cycle += 1
-            assert cycle < deadline, f"no answer to command {len(answers)} in {patience} cycles"
+            assert cycle < deadline, (
+                f"no answer to command {len(self.received)} in {patience} cycles"
+            )
         dut.cmd_valid.value = dut.res_ready.value = 0
-        return self._results(commands[: len(answers)], answers)
+        return self._results(commands, answers)
 
-    def _offer(self, entry: tuple[int, ...] | None) -> None:
+    def _shown(self) -> dict[str, Any] | None:
+        if not self.dut.res_valid.value:
+            return None
+        return {name: port.value for name, port in self._outputs.items()}
+
+    def _offer(self, entry: dict[str, int] | None) -> None:
         self.dut.cmd_valid.value = entry is not None
-        values = entry or [self._noise(len(port)) for port in self._inputs]
-        for port, value in zip(self._inputs, values, strict=True):
-            port.value = value
+        for name, port in self._inputs.items():
+            port.value = entry[name] if entry else self._noise(len(port))
 
     def _noise(self, bits: int) -> int | str:
         return self._random.getrandbits(bits) if self._random.random() < 0.5 else "X" * bits
 
-    def _results(self, commands: Commands, answers: list[list[Any]]) -> Results:
+    def _results(self, commands: Commands, answers: list[dict[str, Any]]) -> Results:
         """An unknown bit is an error, except in `data` where no node was read."""
-        results = Results.blank(self.spec, commands)
-        _, *columns = results.columns().values()
-        for at, (data, *values) in enumerate(answers):
-            for column, value in zip(columns, values, strict=True):
-                column[at] = int(value)
-            if commands.op[at] == Op.READ and results.status[at] == Status.OK:
-                octets = int(data).to_bytes(results.data.shape[1], "little")
-                results.data[at] = np.frombuffer(octets, np.uint8)
-        return results
+        ports, message = room_for_results(self.spec, commands), 0
+        for at, answer in enumerate(answers):
+            for name in answer.keys() - {"data"}:
+                ports[name][at] = int(answer[name])
+            if commands.op[message] == Op.READ and ports["status"][at] == Status.OK:
+                octets = int(answer["data"]).to_bytes(ports["data"].shape[1], "little")
+                ports["data"][at] = np.frombuffer(octets, np.uint8)
+            message += int(answer.get("last", 1))
+        return unframed(self.spec, commands, {name: x[: len(answers)] for name, x in ports.items()})
+
+
+def _entries(ports: Transfers) -> deque[dict[str, int]]:
+    columns = {name: values.astype(np.int64).tolist() for name, values in ports.items()}
+    columns["data"] = [int.from_bytes(octets, "little") for octets in columns["data"]]
+    rows = zip(*columns.values(), strict=True)
+    return deque(dict(zip(columns, row, strict=True)) for row in rows)

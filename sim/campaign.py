@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,14 @@ from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import ceil_div
 from artchip.sim.checks.coverage import possible_answers, tie_counts, traffic_counts
-from artchip.sim.cxxrtl.simulator import CALM, Upsets
+from artchip.sim.corners import corners
 from artchip.sim.device import SimulatedCore
+from artchip.sim.framing import roughly_framed
 from artchip.sim.scoreboard import Scoreboard, inventory
 from artchip.sim.stimulus import Stimulus
 
 _MOST_STATES = 3  # each reset multiplies the states to follow, until the core is read
+_MISFRAMED = 0.03
 _PATTERN = 601  # cycles before a pattern of pauses repeats; prime, so that it drifts
 
 
@@ -36,16 +39,21 @@ class Campaign:
         self.commands = self.resets = 0
 
     def run(self, rounds: int, resets: int = 10, streamed: int = 100) -> None:
-        """Each round streams commands, times some alone, has `resets` resets, and takes stock."""
+        """Each round streams commands, times some alone, has `resets` resets, and takes stock.
+
+        The corners of the arithmetic come last.
+        """
         self._take_stock()
         for _ in range(rounds):
-            self._send(self._take(streamed), Upsets(self._pauses(), self._pauses()))
+            pauses: dict[str, Any] = {"gaps": self._pauses(), "stalls": self._pauses()}
+            self._send(self._take(streamed), misframed=_MISFRAMED, **pauses)
             self._time_alone(self._take(10))
             for _ in range(resets):
                 self._interrupt()
                 if len(self._scoreboard.references) > _MOST_STATES:
                     self._send(self._inventory)
             self._take_stock()
+        self._send(Commands.join(list(corners(self._spec).values())))
 
     def _take(self, number: int) -> Commands:
         if len(self._coming) < number:
@@ -53,16 +61,19 @@ class Campaign:
         taken, self._coming = self._coming[:number], self._coming[number:]
         return taken
 
-    def _send(self, commands: Commands, upsets: Upsets = CALM, alone: bool = False) -> Results:
-        core = self._core
-        results = core.run(commands, alone=alone, upsets=upsets)
+    def _send(
+        self, commands: Commands, alone: bool = False, misframed: float = 0, **traffic: Any
+    ) -> Results:
+        core, spec = self._core, self._spec
+        judged, transfers = roughly_framed(spec, commands, self._rng, misframed)
+        results = core.run(judged, alone=alone, transfers=transfers, **traffic)
         if len(results) > len(core.sent) or (core.received <= core.sent[: len(results)]).any():
             raise CheckError("a result came before its command")
-        self._scoreboard.check(commands[: len(core.sent)], results)
+        self._scoreboard.check(judged[: len(core.sent)], results)
         if len(core.sent) < len(commands):
             self._coming = Commands.join([commands[len(core.sent) :], self._coming])
         if not alone:
-            self.counts.update(traffic_counts(self._spec, commands[: len(results)], results))
+            self.counts.update(traffic_counts(spec, judged[: len(results)], results))
         self.commands += len(results)
         return results
 
@@ -80,13 +91,18 @@ class Campaign:
         rng, spec = self._rng, self._spec
         stalls = [True] * int(rng.choice([0, 0, 3, 20])) + [False]
         span = 4 * timing.scan_cycles(spec, spec.rows)
-        if rng.random() < 0.5:
+        aim = rng.random()
+        if aim < 0.15 and Op.FORGET in spec.ops:
+            forget = Commands.of(Op.FORGET, self._stimulus.labels(1))
+            self._coming, span = Commands.join([forget, self._coming]), timing.forget_cycles(spec)
+        elif aim < 0.55:
             # Scans take most of the time, so aim some resets at the short states between them.
             self._coming = Commands.join([self._stimulus.rewrite(), self._coming])
-            span = timing.access_cycles(replace(spec, prune=False))
+            span = timing.access_cycles(replace(spec, prune=False)) + spec.transfers
         for moment in (rng.integers(span), *rng.integers(3, size=int(rng.random() < 0.3))):
             commands = self._take(12)
-            if len(self._send(commands, Upsets([], stalls, int(moment)))) == len(commands):
+            traffic: dict[str, Any] = {"stalls": stalls, "reset_at": int(moment)}
+            if len(self._send(commands, misframed=_MISFRAMED, **traffic)) == len(commands):
                 continue
             self.resets += 1
             if spec.prune and any(reference.loading for reference in self._scoreboard.references):
@@ -101,6 +117,8 @@ class Campaign:
         if spec.learning:
             longest = timing.learn_cycles(spec, spec.rows, timing.most_scans(spec))
             bounds[commands.op == Op.LEARN] = longest
+        if Op.FORGET in spec.ops:
+            bounds[commands.op == Op.FORGET] = timing.forget_cycles(spec)
         for at in np.flatnonzero(core.received - core.sent > bounds):
             taken = core.received[at] - core.sent[at]
             raise CheckError(f"opcode {commands.op[at]} took {taken} cycles, not {bounds[at]}")

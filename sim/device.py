@@ -1,20 +1,23 @@
 """A core's emitted Verilog, compiled and offered as a device."""
 
+from typing import Any
+
 import numpy as np
 
-from artchip.errors import InputError
-from artchip.hw.commands import command_layout
+from artchip import tools
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
 from artchip.hw.timing import worst_cycles
 from artchip.hw.verilog import core_verilog
 from artchip.progress import Progress, silent
-from artchip.sim.cxxrtl.simulator import CALM, Simulator, Upsets
+from artchip.sim.framing import Transfers, ends, framed, room_for_results, unframed
+from artchip.sim.jit.simulator import Simulator
 
 
 class SimulatedCore:
-    """After a run, `sent` and `received` hold the cycle at which each command and result crossed.
+    """After a run, `sent` and `received` hold the cycle of each command's and result's last
+    transfer, and `began` that of the run's first.
 
     `verilog` stands in for the core's own, so that a netlist or a variant can be checked.
     """
@@ -32,62 +35,62 @@ class SimulatedCore:
         if verilog is None:
             task = "Generating Verilog (Yosys takes a minute more the first time it ever runs)"
             progress(task, 0, 1)
-            verilog = core_verilog(spec, image)
+            with tools.no_collection():
+                verilog = core_verilog(spec, image)
             progress(task, 1, 1)
         self.simulator = Simulator(verilog, traced=traced, progress=progress)
         self.simulator.reset()
         self.sent = self.received = np.empty(0, np.int64)
+        self.began = 0
 
     def close(self) -> None:
         self.simulator.close()
 
     @property
     def cycles(self) -> int:
-        """From the last run's first command to its last result."""
-        return int(self.received[-1] - self.sent[0]) if len(self.sent) else 0
+        """From the last run's first transfer to its last."""
+        return int(self.received[-1] - self.began) if len(self.received) else 0
 
     def run(
         self,
         commands: Commands,
         progress: Progress = silent,
         alone: bool = False,
-        upsets: Upsets = CALM,
+        transfers: Transfers | None = None,
+        **traffic: Any,
     ) -> Results:
         """Stream commands back to back, or with `alone` wait for each result.
 
-        If a reset cuts the run short, only the results that came before it are returned.
+        `transfers` stands in for the commands' own. `traffic` is the `gaps`, `stalls` and
+        `reset_at` of `Simulator.pump`; only the results that came before a reset are returned.
         """
-        blank = Results.blank(self.spec, commands)
-        fields, answers = _words(commands.columns()), _words(blank.columns())
-        self._check_widths(fields)
+        offered = framed(self.spec, commands) if transfers is None else transfers
+        answers = room_for_results(self.spec, commands)
+        words = _words(answers)
         try:
-            self.sent, self.received = self.simulator.pump(
-                ("cmd", fields),
-                ("res", answers),
+            sent, received = self.simulator.pump(
+                ("cmd", _words(offered)),
+                ("res", words),
                 patience=worst_cycles(self.spec),
                 window=1 if alone else len(commands),
                 report=lambda done: progress("Simulating", done, len(commands)),
-                upsets=upsets,
+                **traffic,
             )
         except KeyboardInterrupt:
             # Results left inside would be taken for those of the next batch.
             self.simulator.reset()
             raise
-        data = answers.pop("data").view(np.uint8)[:, : blank.data.shape[1]]
-        results = Results(data, **{name: x[:, 0].astype(np.int64) for name, x in answers.items()})
-        return results[: len(self.received)]
-
-    def _check_widths(self, fields: dict[str, np.ndarray]) -> None:
-        """CXXRTL trusts a port's unused bits to be zero."""
-        for name, field in command_layout(self.spec):
-            word, bits = divmod(field.width, 32)
-            if (fields[name][:, word:] >> bits).any():
-                raise InputError(f"a command's {name} does not fit its {field.width} bits")
+        data = words.pop("data").view(np.uint8)[: len(received), : answers["data"].shape[1]]
+        answers = {name: x[: len(received), 0].astype(np.int64) for name, x in words.items()}
+        answers["data"] = data
+        self.sent, self.received = sent[ends(offered)[: len(sent)]], received[ends(answers)]
+        self.began = int(sent[0]) if len(sent) else 0
+        return unframed(self.spec, commands, answers)
 
 
-def _words(columns: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    data = columns.pop("data")
-    words = {name: column.astype(np.uint32).reshape(-1, 1) for name, column in columns.items()}
+def _words(ports: Transfers) -> dict[str, np.ndarray]:
+    data = ports["data"]
     padded = np.zeros((len(data), -(-data.shape[1] // 4)), np.uint32)
     padded.view(np.uint8)[:, : data.shape[1]] = data
+    words = {name: x.astype(np.uint32)[:, None] for name, x in ports.items() if name != "data"}
     return words | {"data": padded}

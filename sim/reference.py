@@ -12,11 +12,15 @@ from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image, pack, unpack
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
+from artchip.model.familiar import Thresholds
 from artchip.model.network import Network
-from artchip.model.rules import OUTCOMES
+from artchip.model.rules import Outcome
 from artchip.progress import Progress, silent
+from artchip.sim.framing import MISFRAMED
 
-_STATUSES = np.array([Status[outcome.upper()] for outcome in OUTCOMES])
+_STATUSES = np.array([Status[outcome.name] for outcome in Outcome])
+_SETS = {Op.SET_VIGILANCE: "vigilance", Op.SET_LEVEL: "level", Op.SET_RADIUS: "radius"}
+_GETS = {Op.GET_VIGILANCE: "vigilance", Op.GET_LEVEL: "level", Op.GET_RADIUS: "radius"}
 
 
 class Reference:
@@ -25,7 +29,7 @@ class Reference:
     def __init__(self, spec: CoreSpec, image: Image | None = None) -> None:
         image = Image.empty(spec) if image is None else image
         self.spec = spec
-        self.vigilance = self.level = image.threshold
+        self.vigilance, self.level, self.radius = image.threshold, image.level, image.radius
         self.loading = False
         # By (stack, number): weights and class. Only writes need this view of the network.
         self._written: dict[tuple[int, int], tuple[np.ndarray, int]] | None = {
@@ -47,16 +51,18 @@ class Reference:
     def state(self) -> Hashable:
         """Equal for references that will answer alike."""
         nodes = frozenset((at, label, *w.tolist()) for at, (w, label) in self._nodes.items())
-        return self.vigilance, self.level, self.loading, nodes
+        return self.vigilance, self.level, self.radius, self.loading, nodes
 
     def run(self, commands: Commands, progress: Progress = silent) -> Results:
         results = Results.blank(self.spec, commands)
         starts = np.flatnonzero(np.diff(commands.op, prepend=-1, append=-1))
         for start, end in pairwise(starts):
             op = commands.op[start]
-            if op == Op.CLASSIFY:
+            if op not in self.spec.ops:
+                results.status[start:end] = Status.BAD_RANGE if op == MISFRAMED else Status.BAD_OP
+            elif op == Op.CLASSIFY:
                 self._classify(commands[start:end], results[start:end])
-            elif op == Op.LEARN and self.spec.learning:
+            elif op == Op.LEARN:
                 self._learn(commands[start:end], results[start:end])
             else:
                 for at in range(start, end):
@@ -95,7 +101,8 @@ class Reference:
         results.label[:] = self.network.bank.codes[places]
         results.node[:] = self.network.numbers(places)
         results.overlap[:] = overlaps
-        results.familiar[:] = overlaps >= self.level
+        results.distance[:] = self.network.distances(places, overlaps)
+        results.familiar[:] = Thresholds(self.level, self.radius).passes(overlaps, results.distance)
 
     def _learn(self, commands: Commands, results: Results) -> None:
         results.status[:] = Status.LOADING if self.loading else Status.BAD_RANGE
@@ -115,6 +122,8 @@ class Reference:
             Op.WRITE: self._write,
             Op.COUNT: self._count,
         }
+        if op == Op.FORGET:
+            return self._forget(int(command.label[0]))
         if op in on_nodes:
             if command.label[0] >= self.spec.classes:
                 return Status.BAD_RANGE
@@ -127,15 +136,25 @@ class Reference:
             self._written, self._network, self.loading = {}, None, op == Op.LOAD
         elif op == Op.SEAL:
             self.loading = False
-        elif op in (Op.SET_VIGILANCE, Op.SET_LEVEL):
-            threshold = int(unpack(command.data, self.spec.overlap_bits, 1)[0, 0])
+        elif op in _SETS:
+            threshold = int.from_bytes(command.data.tobytes(), "little")
             if threshold > self.spec.format.input_norm:
                 return Status.BAD_RANGE
-            setattr(self, "vigilance" if op == Op.SET_VIGILANCE else "level", threshold)
-        elif op in (Op.GET_VIGILANCE, Op.GET_LEVEL):
-            result.overlap[0] = self.vigilance if op == Op.GET_VIGILANCE else self.level
+            setattr(self, _SETS[Op(op)], threshold)
         else:
-            return Status.BAD_OP
+            column = result.distance if op == Op.GET_RADIUS else result.overlap
+            column[0] = getattr(self, _GETS[Op(op)])
+        return Status.OK
+
+    def _forget(self, label: int) -> Status:
+        if self.loading:
+            return Status.LOADING
+        if label >= self.spec.classes:
+            return Status.BAD_RANGE
+        kept = {at: node for at, node in sorted(self._nodes.items()) if node[1] != label}
+        if not self.spec.stacked:
+            kept = {(0, number): node for number, node in enumerate(kept.values())}
+        self._written, self._network = kept, None
         return Status.OK
 
     def _count(self, command: Commands, result: Results, stack: int, count: int) -> Status:

@@ -12,7 +12,7 @@ from artchip.sim.reference import Reference, check_equal, differing
 def inventory(depths: tuple[int, ...]) -> Commands:
     """Commands that show all that a core holds, and change nothing."""
     counts = Commands.of(Op.COUNT, np.arange(len(depths)))
-    thresholds = Commands.of([Op.GET_VIGILANCE, Op.GET_LEVEL])
+    thresholds = Commands.of([Op.GET_VIGILANCE, Op.GET_LEVEL, Op.GET_RADIUS, Op.GET_STATE])
     return Commands.join([counts, messages.read_all(np.array(depths)), thresholds])
 
 

@@ -1,45 +1,52 @@
 """Seeded random commands that reach a core's corners: ties, conflicts, a full memory, errors."""
 
+from dataclasses import replace
 from random import Random
 
 import numpy as np
 
 from artchip.hw import messages
-from artchip.hw.commands import Op
+from artchip.hw.commands import Op, command_layout
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
-from artchip.hw.spec import ClassMemory, CoreSpec
+from artchip.hw.spec import ClassMemory, CoreSpec, Ports
 from artchip.model.format import Format
-from artchip.model.rules import CHOICES, COMMITS, DYNAMICS, Rules
+from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Dynamics, Memory, Rules
+from artchip.sim.corners import with_bit
+from artchip.sim.framing import SETTERS
 
 
 def random_spec(seed: int, prune: bool = False) -> CoreSpec:
     """A small core of any kind. Successive seeds take the dynamics in turn."""
     pick = Random(2 * seed + prune).choice
-    features, bits = pick([1, 2, 3, 5, 7]), pick([1, 2, 3, 5, 8, 12, 16])
+    features, bits = pick([1, 2, 3, 5, 7, 9]), pick([1, 2, 3, 5, 8, 12, 16])
     fmt = Format(features, bits, pick([0, 0, 2, 8]), pick([0.001, 0.1, 1]), pick([1, 1, 0.5, 0.15]))
-    dynamics = DYNAMICS[seed % (3 if prune else len(DYNAMICS))]
-    memories: list[ClassMemory] = ["tags"] if prune else ["tags", "stacks"]
-    if dynamics == "fixed":
-        memories.append("none")
-    elif dynamics == "flying" and not prune:
-        memories.append("map")
-    memory, commit = pick(memories), "fast" if prune else pick(COMMITS)
-    classes = 1 if memory == "none" else pick([1, 2, 3, 4, 5])
+    dynamics = THESIS_DYNAMICS[seed % (3 if prune else len(THESIS_DYNAMICS))]
+    memories = [ClassMemory.TAGS] + [ClassMemory.STACKS] * (not prune)
+    if dynamics == Dynamics.FIXED:
+        memories.append(ClassMemory.NONE)
+    elif dynamics == Dynamics.FLYING and not prune:
+        memories.append(ClassMemory.MAP)
+    memory, commit = pick(memories), Commit.FAST if prune else pick(list(Commit))
+    stacked = memory == ClassMemory.STACKS
+    classes = 1 if memory == ClassMemory.NONE else pick([1, 2, 3, 4, 5])
     stacks = tuple(pick(range(1, 9)) for _ in range(classes))
-    return CoreSpec(
+    spec = CoreSpec(
         fmt,
-        Rules(dynamics, "stacks" if memory == "stacks" else "tags", commit, pick(CHOICES)),
+        Rules(dynamics, Memory.STACKS if stacked else Memory.TAGS, commit, pick(list(Choice))),
         memory,
-        depths=stacks if memory == "stacks" else (pick([2, 7, 16, 21, 33]),),
+        depths=stacks if stacked else (pick([2, 7, 16, 21, 33]),),
         classes=classes,
-        lanes=pick([1, 2, 3, 4, 5, 6]),
-        fold=1 if prune else pick(range(1, features + 1)),
+        lanes=pick([1, 2, 3, 4, 4, 5, 6, 8]),
+        fold=1 if prune else pick([features, pick(range(1, features + 1))]),
         prune=prune,
-        crossed_boxes=not prune and (commit == "slow" or pick([True, False])),
+        crossed_boxes=not prune and (commit == Commit.SLOW or pick([True, False])),
         ram_registers=pick([True, False]),
         queue=pick([None, None, 1, 2]),
+        ports=pick(list(Ports)),
     )
+    chains = [count for count in (1, 2, 4) if spec.chainable(count)]
+    return replace(spec, chains=pick([0, *chains, *chains]))
 
 
 class Stimulus:
@@ -76,6 +83,9 @@ class Stimulus:
         level = self._rng.choice([0, 0.5, 0.7, 0.8, 0.9, 0.95, 1])
         return self._spec.format.threshold(level)
 
+    def radius(self) -> int:
+        return self._spec.format.input_norm - self.threshold()
+
     def image(self) -> Image:
         """A memory filled to a random depth."""
         spec, rng = self._spec, self._rng
@@ -83,7 +93,8 @@ class Stimulus:
         count = len(listing)
         labels = listing.label if spec.stacked else rng.integers(spec.classes, size=count)
         numbers = rng.permutation(count) if spec.prune else listing.node
-        return Image(spec, self.weights(count), labels, numbers, self.threshold())
+        thresholds = self.threshold(), self.threshold(), self.radius()
+        return Image(spec, self.weights(count), labels, numbers, *thresholds)
 
     def commands(self, count: int) -> Commands:
         """At least `count` commands, in runs of one kind so that they overlap in the pipeline."""
@@ -92,8 +103,9 @@ class Stimulus:
             self._classify: 20,
             self._read: 8,
             self._write: 6,
-            self._set: 6,
+            self._set: 8,
             self._other: 4,
+            self._forget: 3,
             self._clear: 2,
             self._load: 1,
         }
@@ -136,20 +148,31 @@ class Stimulus:
         return messages.write(self._spec, weights, self.labels(2), self._numbers(2))
 
     def _set(self) -> Commands:
-        op = Op(self._rng.choice([Op.SET_VIGILANCE, Op.SET_LEVEL]))
-        codes, too_high = 1 << self._spec.overlap_bits, self._spec.format.input_norm + 1
-        wild = int(self._rng.choice([int(self._rng.integers(codes)), too_high]))
-        threshold = wild % codes if self._rng.random() < 0.3 else self.threshold()
-        return messages.set_threshold(self._spec, op, threshold)
+        """Some are out of range: by one, at random, or in one high bit alone."""
+        spec, rng = self._spec, self._rng
+        op = Op(rng.choice([Op.SET_VIGILANCE, *SETTERS]))
+        threshold = self.radius() if op == Op.SET_RADIUS else self.threshold()
+        if rng.random() < 0.2:
+            threshold = rng.choice(
+                [rng.integers(1 << spec.overlap_bits), spec.format.input_norm + 1]
+            )
+        command = messages.set_threshold(spec, op, threshold)
+        if rng.random() < 0.15:
+            return with_bit(command, int(rng.integers(spec.overlap_bits, spec.data_bits)))
+        return command
 
     def _other(self) -> Commands:
-        unknown = range(len(Op), 16)
-        return Commands.of(self._rng.choice([Op.GET_VIGILANCE, Op.GET_LEVEL, Op.SEAL, *unknown], 2))
+        known = [Op.GET_VIGILANCE, Op.GET_LEVEL, Op.GET_RADIUS, Op.SEAL, Op.SET_STATE, Op.GET_STATE]
+        unknown = self._rng.integers(len(Op), 1 << command_layout(self._spec)["op"].width, 2)
+        return Commands.of(self._rng.choice([*known, *unknown], 2))
+
+    def _forget(self) -> Commands:
+        return Commands.of(Op.FORGET, self.labels(1))
 
     def _clear(self) -> Commands:
         return Commands.of(Op.CLEAR)
 
     def _load(self) -> Commands:
         """A load with other commands before its seal."""
-        during = [self._classify(), self._learn(), self._read()]
+        during = [self._classify(), self._learn(), self._read(), self._forget()]
         return Commands.join([messages.load(self.image()), *during, Commands.of(Op.SEAL)])

@@ -18,7 +18,6 @@ from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore
 
 WAVEFORM_CYCLES = 1000
-_LATENCY_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -149,10 +148,11 @@ class _Trial:
 
         self._step = "Classifying with the model preloaded"
         tally.compare(self._step, self._before, chip.classify(self._probes), codes=codes)
-        classify = _cycles(np.diff(core.received, prepend=core.sent[0]))
+        classify = _cycles(np.diff(core.received, prepend=core.began))
 
         self._step = "Classifying one sample at a time"
-        spread = codes[:: -(-len(codes) // _LATENCY_ROWS)]
+        # Only under pruning does latency depend on the sample.
+        spread = codes[:: -(-len(codes) // (1000 if core.spec.prune else 8))]
         core.run(messages.classify(core.spec, spread), self._report, alone=True)
         latency = _cycles(core.received - core.sent)
 
@@ -163,7 +163,7 @@ class _Trial:
             inputs["label"] = np.asarray(*labels)
         chip.clear()
         tally.compare(self._step, self._outcomes, chip.learn(X, *labels), **inputs)
-        learn = _cycles(np.diff(core.received, prepend=core.sent[0]))
+        learn = _cycles(np.diff(core.received, prepend=core.began))
         end_of_learning = int(core.received[-1])
 
         self._step = "Classifying with what the chip learned"

@@ -10,6 +10,8 @@ from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Results
 from artchip.sim.bench_streams import StreamBench
+from artchip.sim.corners import corners
+from artchip.sim.framing import roughly_framed
 from artchip.sim.icarus import bench_context
 from artchip.sim.scoreboard import Scoreboard, inventory
 from artchip.sim.stimulus import Stimulus
@@ -22,15 +24,17 @@ class CoreBench(StreamBench):
         image: Image = bench_context()
         super().__init__(dut, image.spec, seed)
         self.stimulus, self._scoreboard = Stimulus(image.spec, seed), Scoreboard(image)
+        self._rng = np.random.default_rng(seed)
 
     async def start(self, image: Image) -> None:
         """Nodes outlive a reset, and so the tests before this one. Replace them."""
         await self.reset()
         self._scoreboard = Scoreboard(Image.empty(self.spec))
-        await self.check(Commands.join([messages.load(image), Commands.of(Op.SEAL)]))
+        await self.check(messages.sealed(image))
 
-    async def check(self, commands: Commands, **upsets: Any) -> Results:
-        results = await self.run(commands, **upsets)
+    async def check(self, commands: Commands, misframed: float = 0, **traffic: Any) -> Results:
+        commands, transfers = roughly_framed(self.spec, commands, self._rng, misframed)
+        results = await self.run(commands, transfers=transfers, **traffic)
         self._scoreboard.check(commands[: len(self.sent)], results)
         return results
 
@@ -51,8 +55,17 @@ async def powers_up_holding_its_image(dut: Any) -> None:
 async def answers_through_gaps_and_stalls(dut: Any, gaps: float, stalls: float) -> None:
     bench = CoreBench(dut, seed=int(10 * gaps + 100 * stalls))
     await bench.start(bench.stimulus.image())
-    await bench.check(bench.stimulus.commands(70), gaps=gaps, stalls=stalls)
+    await bench.check(bench.stimulus.commands(50), misframed=0.05, gaps=gaps, stalls=stalls)
     await bench.check_nodes()
+
+
+@cocotb.test()
+async def is_exact_at_the_corners_of_the_arithmetic(dut: Any) -> None:
+    bench = CoreBench(dut)
+    await bench.start(Image.empty(bench.spec))
+    for name, commands in corners(bench.spec).items():
+        cocotb.log.info("%s: %d commands", name, len(commands))
+        await bench.check(commands)
 
 
 @cocotb.test()
@@ -92,9 +105,25 @@ async def keeps_nodes_whole_through_a_reset_at_any_cycle(dut: Any) -> None:
     spec, stimulus = bench.spec, bench.stimulus
     await bench.start(Image.empty(spec))
     first = Commands.of([Op.COUNT, Op.READ])
-    for moment in range(1, timing.learn_cycles(spec, 1, 1)):
+    for moment in range(1, timing.learn_cycles(spec, 1, 1) + spec.transfers):
         await bench.check(Commands.of(Op.CLEAR))
         for change in (messages.learn(spec, stimulus.samples(2), 0), stimulus.rewrite()):
             await bench.check(change, cycles=moment)
             await bench.reset(1 + moment % 3)
             await bench.check(first)
+
+
+@cocotb.test()
+async def forgets_a_class_wholly_or_not_at_all(dut: Any) -> None:
+    bench = CoreBench(dut)
+    spec, slots = bench.spec, messages.read_all(np.minimum(bench.spec.depths, 3))
+    labels = slots.label if spec.stacked else slots.node % 2 % spec.classes
+    image = Image(spec, bench.stimulus.weights(len(slots)), labels, slots.node, 0)
+    forget, stock = Commands.of(Op.FORGET), Commands.join([messages.count(spec), slots])
+    await bench.start(image)
+    await bench.check(forget)
+    for moment in range(1, bench.received[0] - bench.sent[0], 7):
+        await bench.check(Commands.join([stock, messages.sealed(image)]))
+        await bench.check(forget, cycles=moment)
+        await bench.reset()
+    await bench.check_nodes()

@@ -18,6 +18,7 @@ from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
 from artchip.sim.checks.probe import Probe
 from artchip.sim.device import SimulatedCore
+from artchip.sim.framing import MISFRAMED, SETTERS
 
 
 class CountedCore(SimulatedCore):
@@ -133,23 +134,26 @@ def traffic_counts(spec: CoreSpec, commands: Commands, results: Results) -> dict
 def possible_answers(spec: CoreSpec) -> list[str]:
     """The bins of `traffic_counts` for every status that each opcode can get from this core."""
     wild_label = [Status.BAD_RANGE] * (spec.classes < 1 << spec.label_bits)
-    wild_threshold = [Status.BAD_RANGE] * (spec.format.input_norm + 1 < 1 << spec.overlap_bits)
     outcomes = [Status.UPDATED, Status.COMMITTED, Status.FULL, Status.LOADING, *wild_label]
-    statuses: dict[int, list[Status]] = {op: [Status.OK] for op in Op} | {
+    statuses: dict[int, list[Status]] = {
+        **{op: [Status.OK, Status.BAD_RANGE] for op in SETTERS},
         Op.CLASSIFY: [Status.OK, Status.EMPTY],
-        Op.LEARN: outcomes if spec.learning else [Status.BAD_OP],
+        Op.LEARN: outcomes,
         Op.READ: [Status.OK, Status.EMPTY, Status.BAD_RANGE],
         Op.WRITE: [Status.OK, Status.FULL, Status.BAD_RANGE],
         Op.COUNT: [Status.OK, *wild_label],
-        Op.SET_VIGILANCE: [Status.OK, *wild_threshold],
-        Op.SET_LEVEL: [Status.OK, *wild_threshold],
-        len(Op): [Status.BAD_OP],
+        Op.FORGET: [Status.OK, Status.LOADING, *wild_label],
     }
-    return [_answer(op, status) for op, answers in statuses.items() for status in answers]
+    return [_answer(MISFRAMED, Status.BAD_RANGE)] * (spec.transfers > 1) + [
+        _answer(op, status)
+        for op in range(len(Op) + 1)
+        for status in (statuses.get(op, [Status.OK]) if op in spec.ops else [Status.BAD_OP])
+    ]
 
 
 def _answer(op: int, status: int) -> str:
-    return f"{Op(op).name if op < len(Op) else 'an unknown opcode'} gives {Status(status).name}"
+    other = "a misframed command" if op == MISFRAMED else "an unknown opcode"
+    return f"{Op(op).name if op < len(Op) else other} gives {Status(status).name}"
 
 
 def tie_counts(spec: CoreSpec, weights: np.ndarray, codes: np.ndarray) -> dict[str, int]:

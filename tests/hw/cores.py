@@ -21,9 +21,14 @@ def core(features, bits, depths, classes, lanes, memory="tags", *, frac_bits=0, 
 COVERED_ROUNDS = 100
 COVERED = {
     "tags": core(3, 4, (14,), 3, 4),
+    # With 8-bit weights and an odd β_q, a learning step can end in any fraction, a half included.
     "stacks": core(
-        3, 3, (5, 2, 7), 3, 3, "stacks", fold=2, frac_bits=2, beta=0.3, dynamics="floating"
+        3, 6, (5, 2, 7), 3, 3, "stacks", fold=2, frac_bits=2, beta=0.3, dynamics="floating"
     ),
+    "parts": core(
+        5, 3, (7,), 3, 2, fold=3, ports="parts", beta=0.5, commit="slow", dynamics="flying-minus"
+    ),
+    "chains": core(7, 2, (11,), 3, 4, fold=4, ports="parts", chains=2, choice="difference"),
     "pruned": core(2, 5, (22,), 3, 4, prune=True),
 }
 
@@ -38,6 +43,10 @@ CORNERS = {
     "map field": core(2, 4, (11,), 5, 2, "map"),
     "classifier alone": core(3, 5, (3, 4, 2), 3, 2, "stacks", learning=False, fold=3),
     "classifier alone, pruned": core(2, 6, (19,), 3, 3, learning=False, prune=True),
+    "long chain": core(11, 3, (9, 4), 2, 6, "stacks", fold=8, chains=1, dynamics="free"),
+    "parts of one bit": core(9, 1, (3, 4), 2, 1, "stacks", fold=9, ports="parts", queue=1),
+    "parts that are all padding": core(5, 4, (6,), 2, 3, fold=4, ports="parts", frac_bits=1),
+    "classifier alone, in parts": core(4, 4, (9,), 3, 2, fold=2, ports="parts", learning=False),
     "pruned, deep": core(2, 8, (150,), 2, 2, prune=True, frac_bits=2, beta=0.5),
     "pruned, wide": core(2, 6, (70,), 3, 8, prune=True, dynamics="flying-minus", alpha=0.1),
 }

@@ -25,6 +25,7 @@ def spec_for(index, case):
     model = SupervisedART(**case["params"]).partial_fit(case["samples"], case["labels"])
     lanes, fold = (1, 2, 3, 4, 5, 2, 8)[index % 7], 1 + index % min(3, model.n_features_in_)
     spec = size_core(model, lanes, fold, spare_nodes=index % 3, spare_classes=index % 2)
+    spec = replace(spec, ports="parts" if index % 5 < 3 else "whole")
     if spec.rules.commit == "fast" and index % 4 < 2:
         pruned = replace(spec, fold=1, crossed_boxes=False)
         return replace(pruned, prune=True) if pruned.prunable else spec
@@ -52,6 +53,11 @@ def script(spec, case):
     columns = (known.label, known.node, known.overlap, known.familiar)
     for column, values in zip(columns, np.transpose(case["classified"]), strict=True):
         column[classify] = values
+    # The winner's norm less its overlap, from the known weights.
+    norms = dict(
+        zip(zip(node_labels, reads.node, strict=True), np.sum(case["weights"], axis=1), strict=True)
+    )
+    known.distance[classify] = [norms[c, node] - s for c, node, s, _ in case["classified"]]
     known.label[read], known.node[read] = node_labels, reads.node
     known.data[read] = pack(np.array(case["weights"]), spec.format.weight_bits)
     return commands, known

@@ -15,7 +15,6 @@ from artchip.hw.messages import Commands
 from artchip.hw.sizing import size_core
 from artchip.sim.campaign import Campaign
 from artchip.sim.checks.probe import Probe
-from artchip.sim.cxxrtl.simulator import Upsets
 from artchip.sim.device import SimulatedCore
 from artchip.sim.stimulus import Stimulus
 from artchip.sim.verify import WAVEFORM_CYCLES, verify
@@ -94,11 +93,11 @@ def test_a_campaign_finds_a_node_torn_by_a_reset(plant):
 def test_pauses_and_a_reset_fall_on_the_cycles_asked_for(trial):
     commands, one_in_16 = Commands.of([Op.GET_LEVEL] * 20), [False] + [True] * 15
     with closing(SimulatedCore(trial[1])) as core:
-        core.run(commands, upsets=Upsets(gaps=one_in_16))
+        core.run(commands, gaps=one_in_16)
         assert set(core.sent % 16) == {0} != set(core.received % 16)
-        core.run(commands, upsets=Upsets(stalls=one_in_16))
+        core.run(commands, stalls=one_in_16)
         assert set(core.received % 16) == {0} != set(core.sent % 16)
         start = core.simulator.cycle
-        assert 0 < len(core.run(commands, upsets=Upsets(reset_at=30))) < 20
+        assert 0 < len(core.run(commands, reset_at=30)) < 20
         assert core.simulator.cycle == start + 31
         assert len(core.run(commands)) == 20
