@@ -24,6 +24,7 @@ from artchip.hw.messages import Commands
 from artchip.hw.sizing import check_suits
 from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
+from artchip.hw.verilog.names import RESERVED
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim import costs as cycles
@@ -56,10 +57,8 @@ def write_folder(
     top = AxiCore(spec, image, identity) if bus == "axi" else FlatPorts(Core(spec, image))
 
     progress("Generating Verilog", 0, 1)
-    verilog = to_verilog(top, name)
+    verilog = to_verilog(top, name, described=True)
     progress("Generating Verilog", 1, 1)
-    if f"module {name}(" not in verilog:  # Yosys had to escape it
-        raise InputError(f"{name!r} is a reserved word in Verilog; choose another name")
 
     commands = acceptance_commands(image)
     values = _interface(top, image, name) | meaning | {"id": identity, "clock_mhz": clock_mhz}
@@ -102,6 +101,8 @@ def _check(name: str, bus: str, clock_mhz: float) -> None:
             f"the name {name!r} cannot serve in Verilog and C; start it with a letter, "
             "and use up to 64 letters, digits and underscores"
         )
+    if name in RESERVED:
+        raise InputError(f"{name!r} is a reserved word in Verilog; choose another name")
     if bus not in BUSES:
         raise InputError(f"bus must be {' or '.join(BUSES)}, not {bus!r}")
     if not 0.001 <= clock_mhz <= 2000:

@@ -6,7 +6,6 @@ import numpy as np
 
 from artchip import SupervisedART
 from artchip.hw.sizing import size_core
-from artchip.sim.cxxrtl.compiler import cxx
 from artchip.sim.integration import write_folder
 
 X = np.random.default_rng(0).uniform([-5, 0, 1e3], [5, 1e-3, 1e6], (40, 3))
@@ -46,6 +45,6 @@ def compile_c(source, output, *flags, language="c"):
     path.write_text(source)
     standard = ["-x", language, "-std=c99" if language == "c" else "-std=c++11"]
     strict = ["-O2", "-Wall", "-Wextra", "-Wconversion", "-Wshadow", "-pedantic", "-Werror"]
-    status, log = run(*cxx(), *standard, *strict, *flags, path, "-o", output, cwd=output.parent)
+    status, log = run("c++", *standard, *strict, *flags, path, "-o", output, cwd=output.parent)
     assert status == 0, log
     return output

@@ -84,7 +84,7 @@ def test_waivers_have_reasons_and_leave_real_faults_showing(tmp_path):
 
 
 WEIGHTS = r"(weight_ram\[1\] = \d+'h)(\w+);"
-THRESHOLD = r"(reg \[9:0\] \w+) = 10'h23e;"  # three quarters of 3 · 255
+THRESHOLD = r"(reg +\[9:0\] \w+) = 10'd574;"  # three quarters of 3 · 255
 
 
 def flip_bit(match):
@@ -98,8 +98,8 @@ def flip_bit(match):
         ("axi", WEIGHTS, flip_bit, "a wrong result"),
         ("native", THRESHOLD, r"\1;", "unknown res_"),
         ("native", THRESHOLD, r"\1 = 0;", "a wrong result"),
-        ("native", r"\.result__ready\(\w+\)", ".result__ready(1'b0)", "FAIL"),
-        ("native", r"\.command__valid\(\w+\)", ".command__valid(1'b0)", "no result"),
+        ("native", r"\.result_ready\(\w+\)", ".result_ready(1'b0)", "FAIL"),
+        ("native", r"\.command_valid\(\w+\)", ".command_valid(1'b0)", "no result"),
         ("axi", r"assign m_axis_tlast = .*;", "assign m_axis_tlast = 1'b1;", "a wrong TLAST"),
     ],
 )
