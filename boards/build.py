@@ -1,12 +1,13 @@
-"""From a model and its plan to a bitstream that meets timing, and onto the board."""
+"""From a model and its plan to a bitstream that meets timing."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from artchip.boards.board import Board
 from artchip.boards.flow.harness import Design
-from artchip.boards.flow.toolchain import native_tool
+from artchip.boards.flow.top import top_files
 from artchip.boards.plan import Plan
+from artchip.boards.platforms import programming_command
 from artchip.boards.sizing.rates import Rates, rates
 from artchip.boards.synthesis import LOGS, TIME_LIMIT, Routed, place_and_route
 from artchip.errors import CheckError
@@ -31,12 +32,15 @@ class Built:
     rates: Rates
     seed: int  # of the attempt that met timing
     attempts: int
-    seconds: float  # that the tools took, in all attempts
+    seconds: float  # of CPU time that the tools took, in all attempts
 
 
 def outputs(board: Board, folder: Path) -> dict[str, Path]:
-    """The files that a build writes."""
+    """The files that a build writes. A board that has no pins for the link is refused."""
+    top_files(board, board.pll(board.slowest_mhz), MODULE)
     suffixes = {"bitstream": board.family.bitstream_suffix, "verilog": ".v"}
+    if not board.programmer and "top.svf" in str(programming_command(board.platform(), "top")):
+        suffixes["svf"] = ".svf"
     suffixes |= {log: f".{log}" for log in LOGS}
     return {kind: folder / f"{board.name}{suffix}" for kind, suffix in suffixes.items()}
 
@@ -57,7 +61,7 @@ def build(
     is met. Whatever goes wrong once the tools have started, the folder holds no bitstream.
     """
     board, paths, image = plan.board, outputs(plan.board, folder), Image.of(model, plan.spec)
-    trusted = 1 if clock_mhz else board.family.trusted
+    logs = {name: paths[name] for name in LOGS}
     target = plan.clock_mhz if clock_mhz is None else clock_mhz
     costs, seconds = typical_costs(image, progress), 0.0
     for attempt in range(1 if clock_mhz else _ATTEMPTS):
@@ -72,23 +76,30 @@ def build(
             path.unlink(missing_ok=True)
         write_text(paths["verilog"], design.verilog)
         routed = place_and_route(
-            design, board, mhz, seed=seed, time_limit=time_limit, harness=False, progress=report
+            design,
+            board,
+            mhz,
+            seed=seed,
+            time_limit=time_limit,
+            harness=False,
+            progress=report,
+            logs=logs,
         )
         seconds += routed.seconds
-        for name, log in routed.logs.items():
-            write_text(paths[name], log)
-        if routed.bitstream and routed.clock_mhz <= routed.fmax_mhz * trusted:
-            with replacing(paths["bitstream"]) as draft:
-                draft.write_bytes(routed.bitstream)
+        if routed.bitstream:
+            for kind, content in ("svf", routed.svf), ("bitstream", routed.bitstream):
+                if content and kind in paths:
+                    with replacing(paths[kind]) as draft:
+                        draft.write_bytes(content)
             speeds = rates(plan.spec, costs, mhz, baud)
             return Built(paths["bitstream"], routed, speeds, seed, attempt + 1, seconds)
         # Another placement often closes a small gap, and keeps the speed.
-        if not attempt and routed.fmax_mhz * trusted > mhz * _RETRY_SHARE:
+        if not attempt and routed.fmax_mhz > mhz * _RETRY_SHARE:
             seed = seed % 1000 + 1
             continue
-        target = routed.fmax_mhz * trusted * _RETRY_SHARE
-        if target < board.slowest_mhz:
+        if routed.fmax_mhz < board.slowest_mhz:
             break
+        target = board.nearest_mhz(routed.fmax_mhz * _RETRY_SHARE)
     raise CheckError(
         f"timing is not met, so there is no bitstream: the design reaches {routed.fmax_mhz:.2f} "
         f"MHz and its clock is {routed.clock_mhz:g} MHz. Lower --clock, or try another --seed or "
@@ -98,14 +109,3 @@ def build(
 
 def _at_clock(progress: Progress, mhz: float) -> Progress:
     return lambda task, done, total: progress(f"{task} for {mhz:g} MHz", done, total)
-
-
-class Programmer:
-    """A board's usual programmer. Make it before a build, to learn early that it is missing."""
-
-    def __init__(self, board: Board) -> None:
-        name, *self._options = board.programmer
-        self._tool = native_tool(name)
-
-    def program(self, bitstream: Path) -> None:
-        self._tool.run([*self._options, str(bitstream.resolve())], bitstream.parent, TIME_LIMIT)

@@ -1,15 +1,21 @@
-"""What artchip must know of an FPGA family: its tools, its PLL and the shapes of its cells."""
+"""What artchip must know of an FPGA family: its parts, tools and PLL, and its cells' shapes."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import product
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self, TypeVar
 
 from amaranth import Module
 
+from artchip.boards.flow.timing import Delays
+from artchip.errors import InputError
+
 RESOURCE_NAMES = {"luts": "LUTs", "brams": "block RAMs", "dsps": "multipliers"}
+
+
+Entry = TypeVar("Entry")
 
 
 @dataclass(frozen=True)
@@ -23,10 +29,13 @@ class Resources:
 
 @dataclass(frozen=True)
 class Pll:
-    """The frequency that a PLL gives, exactly, with these parameters of its primitive."""
+    """The frequency that a PLL gives, exactly, with these parameters of its primitive.
+
+    With none, there is no PLL and the oscillator is the clock.
+    """
 
     mhz: Fraction
-    parameters: Mapping[str, Any]
+    parameters: Mapping[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -44,13 +53,21 @@ SHAPES_18K = tuple(
 )
 
 
-class Family(ABC):
-    """An instance stands for one part. Tools work on files named `top` in the current folder."""
+def known_part(table: Mapping[str, Entry], part: str) -> Entry:
+    if part not in table:
+        raise InputError(f"there is no support for the {part}; choose a {', '.join(table)}")
+    return table[part]
 
-    synthesis: ClassVar[str]  # the Yosys script, with {top} for the top module
+
+class Family(ABC):
+    """An instance stands for one part. Tools work on files named as Amaranth names them."""
+
     nextpnr: ClassVar[str]
     constraints: ClassVar[str]  # the pin file that the Amaranth platform writes
     bitstream_suffix: ClassVar[str]
+    pulled_up: ClassVar[Mapping[str, Any]]  # the attributes of a 3.3 V pin with a pull-up
+    techmaps: ClassVar[Mapping[str, str]] = {}  # the files that `synthesis` reads, by name
+    fully_timed: ClassVar[bool] = False  # whether nextpnr knows every cell's delay
     lut_ram: ClassVar[bool]
     ram_registers: ClassVar[bool]  # whether the clock gains enough from them to pay for them
     ram_shapes: ClassVar[tuple[RamShape, ...]]
@@ -58,8 +75,26 @@ class Family(ABC):
     dsp_bits: ClassVar[int]
     least_product: ClassVar[int] = 0  # in bits, for a multiplier cell to be used
     most_full: ClassVar[float]  # the share of the logic that can be used and still placed
-    trusted: ClassVar[float] = 1  # the share of the reported fmax that a chosen clock may use
     lut_costs: ClassVar[Mapping[str, float]]  # of `artchip.boards.sizing.estimate.logic_terms`
+
+    @classmethod
+    @abstractmethod
+    def of(cls, platform: Any) -> Self:
+        """The part on an Amaranth platform of this family."""
+
+    @property
+    @abstractmethod
+    def resources(self) -> Resources:
+        """What nextpnr can place on the part."""
+
+    @property
+    @abstractmethod
+    def clock_mhz(self) -> float:
+        """What a simple core is expected to meet."""
+
+    @abstractmethod
+    def synthesis(self, top: str) -> str:
+        """The Yosys script."""
 
     @abstractmethod
     def part_options(self) -> list[str]:
@@ -67,11 +102,7 @@ class Family(ABC):
 
     @abstractmethod
     def file_options(self) -> list[str]:
-        """What tells nextpnr to read the pins and write the routed design."""
-
-    @abstractmethod
-    def packer(self, bitstream: str) -> list[str]:
-        """The tool, with its arguments, that turns the routed design into a bitstream."""
+        """What tells nextpnr to read the pins and write what the packer takes."""
 
     @abstractmethod
     def used(self, cells: Mapping[str, int]) -> Resources:
@@ -85,13 +116,23 @@ class Family(ABC):
     def add_pll(self, m: Module, pll: Pll, pin: Any, clock: Any, locked: Any) -> None:
         """Drive `clock` and `locked` from the oscillator at the I/O port `pin`."""
 
+    @property
+    def wire_scale(self) -> float:
+        """The vendor's routing delays over nextpnr's."""
+        return 1
+
+    def delays(self, kind: str, parameters: Mapping[str, str]) -> Delays:
+        """A routed cell's delays, where nextpnr leaves them out or takes them for less."""
+        return Delays()
+
     def multipliers(self, a_bits: int, b_bits: int) -> int:
         """Yosys cuts wide operands into slices, and leaves the smallest products to the LUTs."""
         slices = (
             [min(self.dsp_bits, bits - low) for low in range(0, bits, self.dsp_bits)]
             for bits in (a_bits, b_bits)
         )
-        return sum(min(a, b) > 1 and a + b >= self.least_product for a, b in product(*slices))
+        cells = sum(min(a, b) > 1 and a + b >= self.least_product for a, b in product(*slices))
+        return cells if self.resources.dsps else 0
 
     @staticmethod
     def _parameters(pll: Pll) -> dict[str, Any]:

@@ -1,16 +1,50 @@
-"""Gowin GW1N, through Project Apicula."""
+"""Gowin GW1N and GW2A, through Project Apicula."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, ClassVar
+from functools import cached_property
+from importlib.resources import files
+from typing import Any, ClassVar, NamedTuple, Self
 
 from amaranth import Const, Instance, Module
 from amaranth.lib import io
 
-from artchip.boards.family import SHAPES_18K, Family, Pll, Resources
+from artchip.boards.family import SHAPES_18K, Family, Pll, Resources, known_part
+from artchip.boards.flow.timing import Delays
 
+
+class _Die(NamedTuple):
+    resources: Resources
+    vco_mhz: tuple[int, int]  # as Apicula's packer checks it
+    clock_mhz: float
+    wire_scale: float = 1  # as Apicula's authors found it, on the vendor's own routes
+
+
+_DIES = {
+    "GW1N-1": _Die(Resources(1152, 4, 0), (400, 900), 54),
+    "GW1N-9": _Die(Resources(8640, 26, 20), (400, 1000), 54),
+    "GW1N-9C": _Die(Resources(8640, 26, 20), (400, 1200), 54),
+    "GW2A-18": _Die(Resources(20736, 46, 48), (500, 1250), 90, 1.07),
+    "GW2A-18C": _Die(Resources(20736, 46, 48), (500, 1250), 90, 1.07),
+}
 _VCO_DIVIDERS = (2, 4, 8, 16, 32, 48, 64, 80, 96, 112, 128)
+_LEAST_COMPARED, _MOST_OUT = 3, 400
+# From the multiplier's input register to its output: 2.32 ns in the vendor's timing model of the
+# GW1N-9C, and 2.40 in the GW2A's data sheet. Yosys uses none of its registers.
+_MULTIPLIER = 2.4
+# nextpnr 0.11 has delays for a LUT4 alone, and places as if no path crossed a smaller LUT.
+_WIDEN = """(* techmap_celltype = "LUT1 LUT2 LUT3" *)
+module widen(output F, input I0, I1, I2);
+  parameter INIT = 0, _TECHMAP_CELLTYPE_ = "";
+  case (_TECHMAP_CELLTYPE_)
+    "LUT1": LUT4 #(.INIT({8{INIT[1:0]}})) _TECHMAP_REPLACE_ (.F(F), .I0(I0));
+    "LUT2": LUT4 #(.INIT({4{INIT[3:0]}})) _TECHMAP_REPLACE_ (.F(F), .I0(I0), .I1(I1));
+    "LUT3": LUT4 #(.INIT({2{INIT[7:0]}})) _TECHMAP_REPLACE_ (.F(F), .I0(I0), .I1(I1), .I2(I2));
+  endcase
+endmodule
+"""
 
 
 @dataclass(frozen=True)
@@ -20,10 +54,11 @@ class Gowin(Family):
     device: str
     die: str
 
-    synthesis = "synth_gowin -nowidelut -setundef -top {top}"
     nextpnr = "nextpnr-himbaechel-gowin"
     constraints = "top.cst"
     bitstream_suffix = ".fs"
+    pulled_up: ClassVar = {"IO_TYPE": "LVCMOS33", "PULL_MODE": "UP"}
+    techmaps: ClassVar = {"widen.v": _WIDEN}
     lut_ram = True
     ram_registers = False
     ram_shapes = SHAPES_18K
@@ -31,8 +66,6 @@ class Gowin(Family):
     dsp_bits = 18
     # Flip-flops and carries compete for three cells in every four, and run out long before LUTs.
     most_full = 0.44
-    # nextpnr leaves Gowin multipliers untimed, and reports higher clocks than the vendor's tool.
-    trusted = 0.8
     lut_costs: ClassVar = {
         "control": 1120,
         "lanes": 3.35,
@@ -47,27 +80,76 @@ class Gowin(Family):
         "pruning": 4.42,
     }
 
+    @classmethod
+    def of(cls, platform: Any) -> Self:
+        # An R is a die with memory beside it in the package.
+        return cls(platform.part, platform.family.replace("R-", "-"))
+
+    @property
+    def resources(self) -> Resources:
+        return known_part(_DIES, self.die).resources
+
+    @property
+    def clock_mhz(self) -> float:
+        return _DIES[self.die].clock_mhz
+
+    @property
+    def wire_scale(self) -> float:
+        return _DIES[self.die].wire_scale
+
+    def synthesis(self, top: str) -> str:
+        synth = f"synth_gowin -family {self.die[:4].lower()} -nowidelut -setundef -top {top}"
+        return f"{synth}; techmap -map widen.v"
+
     def part_options(self) -> list[str]:
         return ["--device", self.device, "--vopt", f"family={self.die}"]
 
     def file_options(self) -> list[str]:
         # By default the placer spends hours on a part that is too full before it says so.
         patience = ["--placer-heap-cell-placement-timeout", "256"]
-        return ["--vopt", f"cst={self.constraints}", "--write", "routed.json", *patience]
-
-    def packer(self, bitstream: str) -> list[str]:
-        return ["gowin_pack", "-d", self.die, "-o", bitstream, "routed.json"]
+        return ["--vopt", f"cst={self.constraints}", *patience]
 
     def used(self, cells: Mapping[str, int]) -> Resources:
-        dsps = (cells["MULT9X9"] + 1) // 2 + cells["MULT18X18"] + 4 * cells["MULT36X36"]
-        return Resources(cells["LUT4"], cells["BSRAM"], dsps)
+        small, whole, large = (cells.get(f"MULT{bits}X{bits}", 0) for bits in (9, 18, 36))
+        return Resources(cells["LUT4"], cells["BSRAM"], (small + 1) // 2 + whole + 4 * large)
+
+    @cached_property
+    def _delays(self) -> dict[str, Delays]:
+        """By a pattern for the kinds of cell, from Apicula's copy of the vendor's timing."""
+        from apycula.chipdb import load_chipdb  # slow to import, and needed only after routing
+
+        timing = load_chipdb(str(files("apycula") / f"{self.die}.msgpack.xz")).timing
+        tables = timing[re.split(r"(?=C\d/I\d$)", self.device)[-1]]
+
+        def worst(table: str, name: str) -> float:
+            return max(tables[table][name])
+
+        return {
+            # Among them is the LUT that nextpnr puts before a lone flip-flop, after it has placed.
+            r"LUT\d": Delays({f"I{n}": worst("lut", f"{pin}_f") for n, pin in enumerate("abcd")}),
+            r"MULT\d.*": Delays({"A": _MULTIPLIER, "B": _MULTIPLIER}),
+            r"RAM16.*": Delays(setup={"DI": worst("sram", "clk_di_set")}),
+            r"DFF.*": Delays(
+                setup={"D": worst("dff", "di_clksetpos"), "*": worst("dff", "ce_clksetpos")},
+                clock_to_out=worst("dff", "clk_qpos"),
+            ),
+            r"(SP|SDP|DP|pROM)(X9)?B?": Delays(
+                setup={"*": worst("bram", "clk_ce_set")},
+                clock_to_out=worst("bram", "clk_do_bypass"),
+            ),
+        }
+
+    def delays(self, kind: str, parameters: Mapping[str, str]) -> Delays:
+        found = (delays for kinds, delays in self._delays.items() if re.fullmatch(kinds, kind))
+        return next(found, Delays())
 
     def plls(self, input_mhz: Fraction) -> Iterator[Pll]:
-        for divider in range(1, int(input_mhz / 3) + 1):
+        lowest, highest = _DIES[self.die].vco_mhz
+        for divider in range(1, input_mhz // _LEAST_COMPARED + 1):
             for feedback in range(1, 65):
                 mhz = input_mhz * feedback / divider
-                legal = [output for output in _VCO_DIVIDERS if 400 < mhz * output < 1200]
-                if legal and mhz <= 400:
+                legal = [output for output in _VCO_DIVIDERS if lowest < mhz * output < highest]
+                if legal and mhz <= _MOST_OUT:
                     parameters = {
                         "FCLKIN": f"{float(input_mhz):g}",
                         "IDIV_SEL": divider - 1,

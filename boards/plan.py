@@ -15,7 +15,6 @@ from artchip.boards.family import RESOURCE_NAMES, Resources
 from artchip.boards.sizing.estimate import estimate
 from artchip.boards.sizing.shapes import ROUTABLE_LANES, Shapes, expected_clock, fits
 from artchip.errors import InputError
-from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import (
     SPARE_CLASSES,
     class_memory,
@@ -40,6 +39,15 @@ class Plan:
     clock_mhz: float
     notes: tuple[str, ...] = ()
 
+    def summary(self) -> str:
+        shares = ", ".join(
+            f"{getattr(self.estimate, name):,} of {getattr(self.board.resources, name):,} {label}"
+            for name, label in RESOURCE_NAMES.items()
+        )
+        return (
+            f"On the {self.board.name} it takes about {shares}, at about {self.clock_mhz:.0f} MHz."
+        )
+
 
 def plan(
     model: BoxEstimator,
@@ -49,10 +57,12 @@ def plan(
     learning: bool = True,
     spare_nodes: int | None = None,
     spare_classes: int = SPARE_CLASSES,
+    link: bool = True,
 ) -> Plan:
     """The core with the shortest scan that fits the board. If none does, says what would.
 
     By default it is one that builds in minutes; `fastest` allows more lanes, and pruning.
+    Without `link` it is a core for a design of the user's, with the usual ports.
     """
     board = find_board(board_name)
     if fastest and lanes is not None:
@@ -82,7 +92,7 @@ def plan(
         notes.append(f"This core scans every row, because {shapes.why_unpruned(spec)}.")
     if spec.lanes > ROUTABLE_LANES:
         notes.append(f"A core of more than {ROUTABLE_LANES} lanes may take hours to route.")
-    clock = float(board.pll(expected_clock(spec, board), DEFAULT_BAUD).mhz)
+    clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board))).mhz)
     return Plan(board, spec, estimate(spec, board.family), clock, tuple(notes))
 
 

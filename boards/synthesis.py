@@ -1,12 +1,14 @@
 """Synthesis, and place and route, of any design for a board. Results are cached by content."""
 
 import json
+import os
 import re
-import time
 import zipfile
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from types import MappingProxyType
 
 from amaranth.lib import wiring
 
@@ -14,16 +16,20 @@ from artchip import tools
 from artchip.boards.board import Board, find_board
 from artchip.boards.family import Family, Resources
 from artchip.boards.flow.harness import Design, harnessed
+from artchip.boards.flow.timing import Timing, analyse
 from artchip.boards.flow.toolchain import find_tool
-from artchip.boards.flow.top import top_files
+from artchip.boards.flow.top import packing, top_files
 from artchip.errors import InputError, ToolError
+from artchip.files import write_text
 from artchip.progress import Progress, silent
 
 TIME_LIMIT = 3600  # seconds, for each tool
 LOGS = ("yosys.log", "nextpnr.log")
+_DELAYS, _ROUTED, _SVF = "top.sdf", "top.pnr.json", "top.svf"
 
 _UTILISATION = re.compile(r"^Info:\s+(\w+):\s+(\d+)/\s*(\d+)\s+\d+%$", re.MULTILINE)
 _NO_PLACE = re.compile(r"^ERROR: Unable to (?:place|find (?:a |legal )placement)", re.MULTILINE)
+_NO_PIN = re.compile(r"\bpin (named|'|\w+ not found)", re.IGNORECASE)
 
 
 class DoesNotFit(InputError):
@@ -46,7 +52,8 @@ class Synthesised:
 class Routed(Synthesised):
     """A design that misses its clock has no bitstream. `logs` holds each of `LOGS`.
 
-    `seconds` is what the tools took when they ran, even if this result comes from the cache.
+    `fmax_mhz` allows for the delays that nextpnr leaves out. `seconds` is the CPU time that the
+    tools took when they ran, even if this result comes from the cache.
     """
 
     clock_mhz: float
@@ -54,6 +61,7 @@ class Routed(Synthesised):
     bitstream: bytes | None = field(repr=False)
     logs: dict[str, str] = field(repr=False)
     seconds: float
+    svf: bytes | None = field(default=None, repr=False)  # the bitstream as JTAG vectors
 
 
 def synthesise(design: Design | wiring.Component, board: str | Board) -> Synthesised:
@@ -68,14 +76,15 @@ def synthesise(design: Design | wiring.Component, board: str | Board) -> Synthes
 
 def netlist(design: Design | wiring.Component, board: str | Board) -> str:
     """The synthesised design as Verilog that instantiates the family's primitives."""
-    design, yosys = Design.of(design), find_tool("yosys")
-    script = f"{_script(find_board(board).family, design.top)}; write_verilog -noattr netlist.v"
+    design, family, yosys = Design.of(design), find_board(board).family, find_tool("yosys")
+    script = f"{_script(family, design.top)}; write_verilog -noattr netlist.v"
+    sources = {"design.v": design.verilog, **family.techmaps}
 
     def make(folder: Path) -> None:
-        (folder / "design.v").write_text(design.verilog, encoding="utf-8")
+        _write(folder, sources)
         yosys.run(["-q", "-p", script], folder, TIME_LIMIT)
 
-    path = tools.cached("netlist.v", [design.verilog, script, yosys.version], make)
+    path = tools.cached("netlist.v", [*sources.values(), script, yosys.version], make)
     return path.read_text(encoding="utf-8")
 
 
@@ -88,34 +97,49 @@ def place_and_route(
     time_limit: float = TIME_LIMIT,
     harness: bool = True,
     progress: Progress = silent,
+    logs: Mapping[str, Path] | None = None,
 ) -> Routed:
-    """Route a design for the PLL's fastest clock up to `clock_mhz`, by default the board's.
+    """Route a design for the board's fastest clock up to `clock_mhz`, by default its usual one.
 
     The harness adds about a logic cell for each bit of the design's ports. Without it, the design
     must have the ports that `BoardTop` expects, and it gets a bitstream if it meets timing.
+    `logs` says where to keep each of `LOGS`, even if a tool fails or is stopped.
     """
     board, design = find_board(board), Design.of(design)
     design = harnessed(design) if harness else design
-    family, pll = board.family, board.pll(clock_mhz or board.clock_mhz)
-    mhz = float(pll.mhz)
-    sources = {"design.v": design.verilog} | top_files(board, pll, design.top)
+    family, pll = board.family, board.pll(clock_mhz or board.nearest_mhz(board.clock_mhz))
+    mhz, top = float(pll.mhz), top_files(board, pll, design.top)
+    sources = {"design.v": design.verilog} | {n: top[n] for n in ("top.il", family.constraints)}
     options = [*family.part_options(), *family.file_options(), "--report", "report.json"]
     options += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
+    if not family.fully_timed:
+        options += ["--sdf", _DELAYS, "--write", _ROUTED]
     script = f"read_rtlil top.il; {_script(family, 'top')}"
-    products = _run(family, sources, script, options, not harness, time_limit, progress)
+    packer = [] if harness else packing(top)[0]
+    products = _run(family, sources, script, options, packer, time_limit, progress, logs or {})
+
     fmax = _fmax(products["report.json"])
+    texts = {name: products[name].decode(errors="replace") for name in LOGS}
+    if not family.fully_timed:
+        timing = _retimed(family, products)
+        fmax = min(fmax, timing.fmax_mhz)
+        texts[LOGS[1]] += timing.report()
+    for name, path in (logs or {}).items():
+        write_text(path, texts[name])
+    met = fmax >= mhz
     return Routed(
         *_sizes(family, products),
         clock_mhz=mhz,
         fmax_mhz=fmax,
-        bitstream=products.get("bitstream") if fmax >= mhz else None,
-        logs={name: products[name].decode(errors="replace") for name in LOGS},
+        bitstream=products.get(f"top{family.bitstream_suffix}") if met else None,
+        logs=texts,
         seconds=float(products["seconds"]),
+        svf=products.get(_SVF) if met else None,
     )
 
 
 def _script(family: Family, top: str) -> str:
-    return f"read_verilog design.v; {family.synthesis.format(top=top)}"
+    return f"read_verilog design.v; {family.synthesis(top)}"
 
 
 def _run(
@@ -123,12 +147,13 @@ def _run(
     sources: dict[str, str],
     script: str,
     options: list[str],
-    pack: bool = False,
+    packer: Sequence[str] = (),
     time_limit: float = TIME_LIMIT,
     progress: Progress = silent,
+    logs: Mapping[str, Path] = MappingProxyType({}),
 ) -> dict[str, bytes]:
     """Yosys, nextpnr and perhaps the packer. Returns the files worth keeping, by name."""
-    packer, *packing = family.packer("bitstream")
+    sources = {**sources, **family.techmaps}
     script += "; write_json top.json; tee -q -o cells.json stat -json"
     steps = {
         "Synthesising": (find_tool("yosys"), ["-q", "-l", LOGS[0], "-p", script]),
@@ -136,23 +161,26 @@ def _run(
             find_tool(family.nextpnr),
             ["-q", "-l", LOGS[1], "--json", "top.json", *options],
         ),
-    } | ({"Packing the bitstream": (find_tool(packer), packing)} if pack else {})
+    } | ({"Packing the bitstream": (find_tool(packer[0]), list(packer[1:]))} if packer else {})
+    kept = *LOGS, "cells.json", "report.json", _DELAYS, _ROUTED, _SVF
 
     def make(folder: Path) -> None:
-        start = time.monotonic()
-        for name, text in sources.items():
-            (folder / name).write_text(text, encoding="utf-8")
+        start = _tools_time()
+        _write(folder, sources)
         for task, (tool, arguments) in steps.items():
             progress(task, 0, None)
             try:
                 tool.run(arguments, folder, time_limit)
-            except ToolError:
-                _check_room(folder / LOGS[1])
-                raise
+            except ToolError as error:
+                raise _explained(error, tool.name, _log(folder, LOGS[1]), logs) from None
+            finally:
+                for name, path in logs.items():
+                    if (folder / name).exists():
+                        write_text(path, _log(folder, name))
             progress(task, 1, 1)
         with zipfile.ZipFile(folder / "results.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("seconds", str(time.monotonic() - start))
-            for name in (*LOGS, "cells.json", "report.json", "bitstream"):
+            archive.writestr("seconds", str(_tools_time() - start))
+            for name in (*kept, f"top{family.bitstream_suffix}"):
                 if (folder / name).exists():
                     archive.write(folder / name, name)
 
@@ -161,17 +189,48 @@ def _run(
         return {name: archive.read(name) for name in archive.namelist()}
 
 
-def _check_room(log: Path) -> None:
-    text = log.read_text(encoding="utf-8", errors="replace") if log.exists() else ""
-    if _NO_PLACE.search(text):
+def _write(folder: Path, sources: dict[str, str]) -> None:
+    for name, text in sources.items():
+        (folder / name).write_text(text, encoding="utf-8")
+
+
+def _tools_time() -> float:
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def _log(folder: Path, name: str) -> str:
+    path = folder / name
+    return path.read_text(encoding="utf-8", errors="replace") if path.exists() else ""
+
+
+def _explained(error: ToolError, tool: str, log: str, logs: Mapping[str, Path]) -> Exception:
+    """A tool's failure in one line, where it gave a reason."""
+    where = f". The logs are in {logs[LOGS[1]].parent}" if logs else ""
+    if _NO_PLACE.search(log):
         # Cells that a part has one or two of, such as its PLLs, are not what runs out.
-        rows = [(cell, int(used), int(has)) for cell, used, has in _UTILISATION.findall(text)]
+        rows = [(cell, int(used), int(has)) for cell, used, has in _UTILISATION.findall(log)]
         fullest = sorted((row for row in rows if row[2] > 2), key=lambda row: -row[1] / row[2])
         needs = ", ".join(f"{used:,} of {has:,} {cell}" for cell, used, has in fullest[:3])
-        raise DoesNotFit(
+        return DoesNotFit(
             f"the design cannot be placed: it takes {needs}; "
-            "use fewer lanes or nodes, or a larger board"
-        ) from None
+            f"use fewer lanes or nodes, or a larger board{where}"
+        )
+    reason = re.search("ERROR: ?(.*)", str(error))
+    if not reason:
+        return ToolError(f"{error}{where}")
+    cure = "; name a pin that this package has" * bool(_NO_PIN.search(reason[1]))
+    return ToolError(f"{tool} failed: {reason[1].rstrip('. ')}{cure}{where}")
+
+
+def _retimed(family: Family, products: dict[str, bytes]) -> Timing:
+    (module,) = json.loads(products[_ROUTED])["modules"].values()
+    parameters = {name.replace("\\", ""): c["parameters"] for name, c in module["cells"].items()}
+    return analyse(
+        products[_DELAYS].decode(),
+        lambda kind, name: family.delays(kind, parameters[name]),
+        family.wire_scale,
+    )
 
 
 def _sizes(family: Family, products: dict[str, bytes]) -> tuple[Resources, Counter[str]]:

@@ -12,8 +12,7 @@ from artchip.hw.image import Image
 from artchip.hw.messages import Commands
 from artchip.hw.spec import CoreSpec
 from artchip.progress import Progress
-from artchip.sim.device import SimulatedCore
-from artchip.sim.integration.vectors import near_nodes
+from artchip.sim.samples import near_nodes
 
 SIMULATED_SAMPLES = 200
 
@@ -58,6 +57,9 @@ def typical_costs(image: Image, progress: Progress) -> Costs:
 
 def _simulated(image: Image, progress: Progress) -> Costs:
     """What pruning saves depends on where the nodes lie, so no formula gives it."""
+    # Only a pruned core needs the simulator, and the others should not wait for it to load.
+    from artchip.sim.device import SimulatedCore
+
     spec = image.spec
     samples, labels = near_nodes(image, SIMULATED_SAMPLES)
     classify = messages.classify(spec, samples)

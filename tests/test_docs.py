@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 
 from artchip.cli.app import app
+from tests.boards.test_build import ICE40_PREAMBLE
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -35,9 +36,9 @@ def test_tutorial_commands_succeed(tmp_path, monkeypatch):
     commands = [shlex.split(line)[1:] for line in lines if line.startswith("artchip ")]
     assert len(commands) >= 6
     for words in commands:
-        if words[0] == "build":  # minutes of routing, which tests/boards does once
-            words = [*words, "--help"]
         assert not app(words, standalone_mode=False), words
+    # This is the one full part that the tests route. It takes minutes once, and is then cached.
+    assert ICE40_PREAMBLE in (tmp_path / "bitstream/icebreaker.bin").read_bytes()[:64]
 
 
 def anchors(page):

@@ -1,12 +1,16 @@
-"""The top level on a board: pins, PLL and reset around a Verilog module."""
+"""The top level on a board: pins, clock and reset around a Verilog module."""
 
+import json
+import re
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, Signal
 from amaranth.lib import cdc, io
 
 from artchip.boards.board import Board
-from artchip.boards.family import Family, Pll
+from artchip.boards.family import Pll
+from artchip.boards.flow.pins import hold_idle, request_led, request_uart
+from artchip.boards.platforms import oscillator
 
 # iCE40 block RAM reads as zeros for some microseconds after configuration.
 START_CYCLES = 4096
@@ -26,34 +30,49 @@ def start_up_reset(m: Module, locked: Signal) -> Signal:
 
 
 class BoardTop(Elaboratable):
-    """`module` has the ports clk, rst, rx, tx and busy. The first LED shows `busy`."""
+    """`module` has the ports clk, rst, rx, tx and busy. The first LED, if any, shows `busy`."""
 
-    def __init__(self, family: Family, pll: Pll, module: str) -> None:
-        self._family, self._pll, self._module = family, pll, module
+    def __init__(self, board: Board, pll: Pll, module: str) -> None:
+        self._board, self._pll, self._module = board, pll, module
 
     def elaborate(self, platform: Any) -> Module:
+        resource = oscillator(platform)
+        source = platform.request(resource.name, resource.number, dir="-")
+        uart, led = request_uart(platform, self._board), request_led(platform)
+
         m = Module()
         m.domains.sync = ClockDomain(reset_less=True)
-        locked, oscillator = Signal(), platform.request(platform.default_clk, dir="-")
-        self._family.add_pll(m, self._pll, oscillator, ClockSignal(), locked)
+        locked, busy = Signal(), Signal()
+        if self._pll.parameters:
+            self._board.family.add_pll(m, self._pll, source, ClockSignal(), locked)
+        else:
+            m.submodules.oscillator = crystal = io.Buffer("i", source)
+            m.d.comb += [ClockSignal().eq(crystal.i), locked.eq(1)]
 
-        uart = platform.request("uart", 0, dir="-")
         m.submodules.rx = rx = io.Buffer("i", uart.rx)
         m.submodules.tx = tx = io.Buffer("o", uart.tx)
-        m.submodules.led = led = io.Buffer("o", platform.request("led", 0, dir="-"))
         m.submodules.chip = Instance(
             self._module,
             i_clk=ClockSignal(),
             i_rst=start_up_reset(m, locked),
             i_rx=rx.i,
             o_tx=tx.o,
-            o_busy=led.o,
+            o_busy=busy,
         )
+        if led is not None:
+            m.submodules.led = lamp = io.Buffer("o", led)
+            m.d.comb += lamp.o.eq(busy)
+        hold_idle(m, platform)
         return m
 
 
 def top_files(board: Board, pll: Pll, module: str) -> dict[str, str]:
-    """The top level's RTLIL and its pin constraints, by file name."""
-    top = BoardTop(board.family, pll, module)
-    files = board.platform().prepare(top, "top", emit_src=False).files
-    return {name: files[name] for name in ("top.il", board.family.constraints)}
+    """What the platform writes for the top level, by file name: RTLIL, pins and scripts."""
+    files = dict(board.platform().prepare(BoardTop(board, pll, module), "top").files)
+    # Paths of sources would spoil the cache, and not every platform takes `emit_src`.
+    return files | {"top.il": re.sub(r" *attribute \\src .*\n", "", files["top.il"])}
+
+
+def packing(files: dict[str, str]) -> list[list[str]]:
+    """From `top_files`, the platform's commands after nextpnr: the packer, then any others."""
+    return json.loads(files["build_top.json"])["commands"][2:]

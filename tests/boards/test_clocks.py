@@ -7,6 +7,7 @@ from amaranth.sim import Simulator
 
 from artchip import tools
 from artchip.boards.board import board_names, find_board
+from artchip.boards.family import Pll
 from artchip.boards.flow.top import START_CYCLES, start_up_reset
 from artchip.errors import InputError
 
@@ -24,14 +25,40 @@ def test_the_ice40_pll_is_icepll_s(target, tmp_path):
     assert f"{float(pll.mhz):.3f} MHz (achieved)" in printed and target - 1 < pll.mhz <= target
 
 
-@pytest.mark.parametrize("target", [60, 80, 96])
-def test_the_ecp5_pll_is_ecppll_s(target, tmp_path):
-    pll = find_board("ulx3s").pll(target)
-    command = [*tools.yowasp("ecppll"), "-i", "25", "-o", str(float(pll.mhz)), "-f", "pll.v"]
-    tools.run("ecppll", command, tmp_path)
-    theirs = numbers((tmp_path / "pll.v").read_text(), r"\.(CLK(?:I|FB)_DIV)\((\d+)\)")
-    assert len(theirs) == 2 and theirs.items() <= pll.parameters.items()
-    assert 400 <= pll.mhz * pll.parameters["CLKOP_DIV"] <= 800 and target - 2 < pll.mhz <= target
+@pytest.mark.parametrize("name", ["ulx3s", "orangecrab_r0_2", "ecp5_5g_evn", "versa_ecp5"])
+def test_the_ecp5_pll_keeps_to_the_data_sheet(name):
+    board = find_board(name)
+    crystal = board.platform().default_clk_frequency / 1e6
+    for target in (19, 60.5, 80.5, 91, 96, 149):
+        pll = board.pll(target)
+        ratio = pll.parameters
+        compared = crystal / ratio["CLKI_DIV"]
+        vco = compared * ratio["CLKFB_DIV"] * ratio["CLKOP_DIV"]
+        assert 10 <= compared <= 400 and 400 <= vco <= 800 and max(ratio.values()) <= 128
+        assert 0.98 * target < vco / ratio["CLKOS_DIV"] == pytest.approx(float(pll.mhz))
+        assert pll.mhz <= target
+
+
+def test_the_oscillator_is_the_clock_where_no_pll_is_needed_or_fit():
+    assert find_board("icebreaker").pll(15) == Pll(12)
+    assert find_board("ulx3s").pll(25) == Pll(25)
+    # One package has no PLL, and the other's crystal is too slow for it.
+    for name, mhz in ("nandland_go", 25), ("supercon19badge", 8):
+        board = find_board(name)
+        assert board.pll(board.nearest_mhz(100)) == Pll(mhz)
+        with pytest.raises(InputError, match="has no PLL"):
+            board.pll(50)
+
+
+def test_a_baud_rate_must_suit_the_bridge():
+    ulx3s = find_board("ulx3s")
+    for baud in 9600, 115_200, 921_600, 2_000_000, 3_000_000:
+        ulx3s.pll(100, baud)
+    for baud, nearest in (2_500_000, 3_000_000), (4_000_000, 3_000_000), (1_700_000, 1_500_000):
+        with pytest.raises(InputError, match=f"nearest is --baud {nearest}"):
+            ulx3s.pll(100, baud)
+    assert find_board("icebreaker").pll(36, 6_000_000).mhz == 36
+    assert ulx3s.with_uart("B11,C11").pll(100, 4_000_000).mhz == 100
 
 
 @pytest.mark.parametrize("target", [41, 54])

@@ -50,12 +50,18 @@ def test_a_netlist_without_its_preloaded_nodes_is_caught(gates, tmp_path):
         simulate(blank, tmp_path, "powers_up_holding_its_image")
 
 
-def test_every_multiplier_holds_a_register(gates):
-    """nextpnr times a multiplier's ports as registers, whether they are or not."""
-    cells = re.findall(r"SB_MAC16 #\((.*?)\n  \)", gates, re.DOTALL)
-    assert cells
-    for cell in cells:
-        bits = dict(re.findall(r"\.(\w+)\(\d+'[hd](\d+)\)", cell))
-        products = "TOP_8x8_MULT_REG", "BOT_8x8_MULT_REG", "PIPELINE_16x16_MULT_REG1"
-        outputs = "TOPOUTPUT_SELECT", "BOTOUTPUT_SELECT"
-        assert any(all(bits[name] == "1" for name in names) for names in (products, outputs)), bits
+def test_a_product_s_register_comes_after_the_multiplier_s_last_adder(gates):
+    assert gates.count(".PIPELINE_16x16_MULT_REG2(1'h1)") == gates.count("SB_MAC16 #") > 0
+    assert ".PIPELINE_16x16_MULT_REG1(1'h1)" not in gates
+
+
+def test_gowin_luts_are_widened_without_changing_them():
+    """The inputs that are added float, so the table must not depend on them."""
+    logic = "module f(input a, b, c, output x, y); assign x = a & ~b, y = a ? b : ~c; endmodule"
+    gates = netlist(Design(logic, "f"), "tangnano9k")
+    cells = re.findall(r"(LUT\d) #\(\s+.INIT\(16'h(\w+)\)(.*?);", gates, re.DOTALL)
+    assert len(cells) == gates.count(" LUT") == 2
+    for kind, table, ports in cells:
+        rows, bits = 2 ** ports.count(".I"), f"{int(table, 16):016b}"
+        assert kind == "LUT4" and rows < 16 and bits == bits[:rows] * (16 // rows)
+        assert bits[:rows].count("1") == {4: 1, 8: 4}[rows]

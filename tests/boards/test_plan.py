@@ -155,12 +155,13 @@ def test_a_board_can_be_a_file(trained, tmp_path):
     path = tmp_path / "mine.py"
     path.write_text(
         "from dataclasses import replace\n"
-        "from artchip.boards.board_ulx3s import BOARD, Resources\n"
+        "from artchip.boards.board_ulx3s import BOARD\n"
+        "from artchip.boards.family import Resources\n"
         "BOARD = replace(BOARD, name='mine', resources=Resources(24288, 56, dsps=4))\n"
     )
     assert plan(trained(), str(path)).spec.lanes == 2
     path.write_text("")
     with pytest.raises(InputError, match="must set BOARD"):
         find_board(str(path))
-    with pytest.raises(InputError, match="choose icebreaker, tangnano9k, ulx3s"):
+    with pytest.raises(InputError, match=r"is it icebreaker.*icebreaker, tangnano9k, ulx3s"):
         find_board("icebraker")

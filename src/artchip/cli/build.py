@@ -26,7 +26,11 @@ def build(
     output: OutputFolder,
     board: Annotated[
         str,
-        typer.Option(metavar="NAME", help="icebreaker, ulx3s, tangnano9k, or a board's .py file."),
+        typer.Option(
+            metavar="NAME",
+            help="icebreaker, ulx3s, tangnano9k, a module of amaranth-boards such as versa_ecp5, "
+            "or a board's .py file.",
+        ),
     ],
     lanes: Lanes = None,
     fastest: Annotated[
@@ -43,6 +47,14 @@ def build(
         int | None,
         typer.Option(metavar="N", min=1, help="The serial link's rate. By default 1,000,000."),
     ] = None,
+    uart: Annotated[
+        str | None,
+        typer.Option(
+            metavar="RX,TX",
+            help="The FPGA's pins for a serial adapter of your own, such as N17,M18 or "
+            "pmod_0:1,pmod_0:2.",
+        ),
+    ] = None,
     seed: Annotated[
         int, typer.Option(metavar="N", min=1, max=2**31 - 1, help="Seeds the placer.")
     ] = 1,
@@ -52,21 +64,28 @@ def build(
     program: Annotated[
         bool, typer.Option("--program", help="Then load the board with its usual programmer.")
     ] = False,
+    to_flash: Annotated[
+        bool, typer.Option("--to-flash", help="Program its flash, so that it starts at power-up.")
+    ] = False,
 ) -> Result:
     """Make a bitstream that holds MODEL behind a serial link, and check its timing."""
-    from artchip.boards.build import Programmer, build, outputs
+    from artchip.boards.board import find_board
+    from artchip.boards.build import build, outputs
+    from artchip.boards.flow.programmer import Programmer
     from artchip.boards.plan import plan
     from artchip.hw.link_protocol import DEFAULT_BAUD
 
     network, _ = open_model(model)
-    planned = plan(network, board, lanes, fastest, learning, spare_nodes, spare_classes)
+    target = find_board(board) if uart is None else find_board(board).with_uart(uart)
+    planned = plan(network, target, lanes, fastest, learning, spare_nodes, spare_classes)
     files = outputs(planned.board, output)
     protect([model], *files.values())
-    programmer = Programmer(planned.board) if program else None
+    programmer = Programmer(target, to_flash) if program or to_flash else None
+    baud = baud or DEFAULT_BAUD
+    target.pll(planned.clock_mhz if clock is None else clock, baud)
     for note in planned.notes:
         say(note)
     say("A build takes minutes, and one more for each tool that has never run here before.")
-    baud = baud or DEFAULT_BAUD
     with progress_bars() as progress:
         built = build(network, planned, output, clock, baud, seed, 60 * time_limit, progress)
     if programmer:
@@ -94,7 +113,7 @@ def build(
         "flip_flops": routed.flip_flops,
         "estimate": asdict(planned.estimate),
         "samples_per_second": asdict(built.rates),
-        "programmed": program,
+        "programmed": bool(programmer),
     }
     parts = _core(planned, built, network.n_nodes_), _resources(planned, built), _rates(built, baud)
     return Result("\n\n".join([*parts, wrote(*files.values())]), data)
