@@ -55,6 +55,17 @@ def trees(tmp_path):
 
 
 @pytest.fixture
+def wearers(tmp_path):
+    """wearers.csv: each of 20 wearers does 3 exercises in a way of their own, in a random order."""
+    rng = np.random.default_rng(0)
+    takes = rng.permutation(600) % 60
+    values = rng.uniform(0, 100, (60, 3))[takes] + rng.normal(0, 0.5, (600, 3))
+    frame = pd.DataFrame(values.round(2), columns=["a", "b", "c"])
+    frame = frame.assign(wearer=[f"w{take // 3}" for take in takes], exercise=takes % 3)
+    frame.to_csv(tmp_path / "wearers.csv", index=False)
+
+
+@pytest.fixture
 def scene(tmp_path):
     """scene.tif, two windows tall with nodata in its first pixel, and labels.tif."""
     values, labels = rasters.fields(260, 30)

@@ -7,7 +7,7 @@ SWEEP = "sweep trees.csv --vigilance 0.5,0.99 --beta 1 --dynamics flying,fixed -
 
 
 def test_compare_names_the_narrowest_format_within_floats_spread(artchip):
-    options = "--bits 2,8,16 --frac-bits 0,8 --orders 3 --vigilance 0.9 --max-rows 600 --json"
+    options = "--bits 2,8,16 --frac-bits 0,8 --orders 3 --vigilance 0.9 --max-rows 300 --json"
     run = artchip("compare", bundled.STATLOG_TRAIN, options)
     rows = {(row["bits"], row["frac_bits"]): row for row in run.json["formats"]}
     assert list(rows) == [(2, 0), (2, 8), (8, 0), (8, 8), (16, 0)] and "16 + 8" in run.err

@@ -50,9 +50,80 @@ def test_a_scene_is_also_tested_on_regions_it_has_not_seen(artchip):
 
 
 def test_other_labels_of_the_same_scene_can_be_the_test(artchip, scene):
-    rasters.write(Path("wrong.tif"), 4 - scene[1])
-    command = "train scene.tif --labels labels.tif --test-labels wrong.tif -o m.json --json"
-    assert artchip(command).json["accuracy"] == pytest.approx(1 / 3, abs=0.001)
+    top = np.arange(260)[:, None] < 100
+    rasters.write(Path("top.tif"), scene[1] * top, nodata=0)
+    # Right where they cover training pixels, and right for one class in three elsewhere.
+    rasters.write(Path("all.tif"), np.where(top, scene[1], 4 - scene[1]))
+    run = artchip(
+        "train scene.tif --labels top.tif --test-labels all.tif -o m.json --vigilance 0.5"
+    )
+    assert "Accuracy 33.3% on 4,800 test pixels" in run.out
+    assert "Left out 2,999 test pixels" in run.err
+
+
+def test_a_test_of_nothing_but_training_rows_gives_way_to_folds(artchip):
+    rng = np.random.default_rng(0)
+    np.savez("noise.npz", X=rng.random((400, 3)), y=rng.integers(2, size=400))
+    run = artchip("train noise.npz --test noise.npz -o m.json --vigilance 1 --json")
+    assert run.json["accuracy"] < 0.6 and run.json["held_out"] == "rows"
+    assert "also trained on" in run.err
+
+
+def test_test_pixels_among_the_training_pixels_are_pointed_out(artchip, scene):
+    odd = np.arange(260)[:, None] % 2
+    for name, rows in ("odd.tif", odd), ("even.tif", 1 - odd):
+        rasters.write(Path(name), (scene[1] * rows).astype(np.uint8), nodata=0)
+    run = artchip("train scene.tif --labels odd.tif --test-labels even.tif -o m.json --vigilance 0")
+    assert "100% of the test pixels touch a training pixel" in run.err
+
+
+def test_one_polygon_a_class_gives_no_figure_for_new_ground(artchip, scene):
+    boxes = [(rasters.box(10 * n, 0, 10 * n + 9, 200), {"class": n}) for n in range(3)]
+    rasters.write_shapes(Path("y.geojson"), boxes)
+    command = "train scene.tif --labels y.geojson -o m.json --vigilance 0.5"
+    assert artchip(command, "--json").json["region_accuracy"] is None
+    assert "No honest accuracy on new ground" in artchip(command).out
+
+
+def test_groups_are_held_out_whole_by_every_command(artchip, wearers):
+    options = "wearers.csv --group wearer --vigilance 0.95 --json"
+    trained = artchip("train -o m.json", options).json
+    swept = artchip("sweep --beta 1 --dynamics flying", options).json
+    compared = artchip("compare --bits 8 --orders 2", options).json
+    assert "wearer" not in trained["feature_names"] and trained["spread"] > 0
+    assert trained["accuracy"] == swept["best"]["accuracy"] < 0.6
+    assert compared["float"]["accuracy"] < 0.6
+    assert artchip("train wearers.csv --vigilance 0.95 -o m.json --json").json["accuracy"] > 0.95
+
+
+def test_groups_that_each_hold_a_class_give_no_figure(artchip, trees):
+    trees.assign(site=trees.kind + " wood").to_csv("sites.csv", index=False)
+    options = "sites.csv --target kind --group site"
+    run = artchip("train -o m.json", options)
+    assert "No honest accuracy is possible" in run.out and "Accuracy" not in run.out
+    assert load("m.json").n_nodes_ == 3
+    assert "two groups" in artchip("sweep", options, status=2).err
+
+
+def test_the_default_is_no_worse_than_guessing(artchip):
+    rng = np.random.default_rng(0)
+    y = rng.random(500) < 0.2
+    np.savez("noise.npz", X=rng.random((500, 4)), y=y.astype(int))
+    result = artchip("train noise.npz -o m.json --json").json
+    assert result["accuracy"] > 1 - y.mean() - 0.01 > result["tried"][0]["accuracy"]
+    assert load("m.json").predict(rng.random((2000, 4))).mean() < 0.03
+    assert load("m.json").budget == result["budget"] is not None
+
+
+def test_the_smaller_model_wins_a_tie(artchip, trees):
+    run = artchip("train trees.csv -o m.json")
+    assert "Kept a fit with no budget" in run.out and "budget of 256 nodes, 100.0%" in run.out
+    assert load("m.json").n_nodes_ == 3
+
+
+@pytest.mark.parametrize("option", ["--vigilance auto", "--vigilance 0.9", "--budget 9"])
+def test_nothing_else_is_tried_when_the_user_chose(artchip, trees, option):
+    assert "Kept" not in artchip("train trees.csv -o m.json", option).out
 
 
 def test_conflicting_rows_are_reported(artchip, trees):
@@ -90,7 +161,7 @@ def test_a_column_named_label_may_have_a_row_for_each_class(artchip):
 
 
 def test_voters_train_classify_and_learn(artchip, trees):
-    artchip("train trees.csv --voters 3 -o m.json --report r.html")
+    artchip("train trees.csv --voters 3 --vigilance auto -o m.json --report r.html")
     assert len(load("m.json").estimators_) == 3
     trees.assign(height=trees.height[::-1].to_numpy(), kind="yew")[:9:3].to_csv(
         "yew.csv", index=False
@@ -139,7 +210,14 @@ def test_the_report_stands_alone_and_keeps_names_as_text(artchip, scene):
     assert "warning" not in run.err
     assert not page.tags & {"script", "a", "link"}
     assert len(page.links) == 2 and all(link.startswith("data:image/png") for link in page.links)
-    for text in *HOSTILE, "<b>red</b>", "regions held out", "Decision tree", "8 bits":
+    for text in (
+        *HOSTILE,
+        "<b>red</b>",
+        "regions held out",
+        "false alarms",
+        "Decision tree",
+        "8 bits",
+    ):
         assert text in page.text
     assert re.search(r"icebreaker\s+yes", page.text)
 

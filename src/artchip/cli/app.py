@@ -15,6 +15,7 @@ from artchip.cli.classify import OptionalLevel, classify
 from artchip.cli.command import command
 from artchip.cli.compare import compare
 from artchip.cli.demo import demo
+from artchip.cli.evaluate import evaluate
 from artchip.cli.generate import generate
 from artchip.cli.sweep import sweep
 from artchip.cli.teach import teach
@@ -34,6 +35,7 @@ app = typer.Typer(
 app.command()(command(demo))
 app.command()(command(train))
 app.command(cls=OptionalLevel)(command(classify))
+app.command()(command(evaluate))
 app.command()(command(teach))
 app.command()(command(compare))
 app.command()(command(sweep))

@@ -3,16 +3,16 @@ from typing import Annotated
 
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
-from artchip.cli.inputs import Tested
-from artchip.cli.network import Learning, Network, classifier, option, values
+from artchip.cli.inputs import Grouped
+from artchip.cli.network import LearningOptions, NetworkOptions, option, params, values
 from artchip.cli.study import Study
 
 
 def compare(
-    data: Tested,
+    data: Grouped,
     study: Study,
-    learning: Learning,
-    network: Network,
+    learning: LearningOptions,
+    network: NetworkOptions,
     bits: Annotated[str | None, option("LIST", "By default 3,4,5,6,7,8,10,12.")] = None,
     frac_bits: Annotated[str | None, option("LIST", "By default 0 if β is 1, else 0,2,4.")] = None,
     orders: Annotated[int, option("N", "Training orders to average.", min=2, max=1000)] = 5,
@@ -23,13 +23,14 @@ def compare(
     from artchip.report.figures import comparison_figure
     from artchip.workflows.compare import compare
     from artchip.workflows.parallel import Workers
+    from artchip.workflows.recipe import classifier
 
-    estimator = classifier(learning, network)
+    estimator = classifier(params(learning, network))
     widths = values("--bits", bits, int), values("--frac-bits", frac_bits, int)
-    split = study.split("compare", data, network.seed)
+    held = study.hold_out("compare", data, network.seed)
     with progress_bars() as progress:
         workers = Workers(study.jobs, study.scheduler, progress)
-        found = compare(estimator, split, *widths, orders, workers)
+        found = compare(estimator, held.splits, *widths, orders, workers)
     for width, extra in found.too_wide:
         say(f"Left out {width} + {extra} bits, which is too wide for this many features.")
     rows = [found.reference, *found.formats]
@@ -40,7 +41,9 @@ def compare(
         "float": asdict(found.reference),
         "formats": [asdict(row) for row in found.formats],
         "narrowest": found.narrowest and asdict(found.narrowest),
+        "held_out": held.held,
         "files": files,
     }
-    lines = f"At vigilance {found.vigilance}:", columns(found.table), found.verdict, wrote(*files)
+    heading = f"At vigilance {found.vigilance}, {held.folded_method}:"
+    lines = heading, columns(found.table), found.verdict, wrote(*files)
     return Result("\n".join(lines), summary)

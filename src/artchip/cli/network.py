@@ -1,6 +1,7 @@
 """The options that mirror the estimator's arguments."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -25,10 +26,15 @@ def values(name: str, text: str | None, kind: Callable[[str], T]) -> list[T]:
 
 
 @dataclass(frozen=True)
-class Learning:
+class LearningOptions:
     vigilance: Annotated[
-        str, option("RHO|auto", "From 0 to 1. Higher makes more and smaller nodes.")
-    ] = "auto"
+        str | None,
+        option(
+            "RHO|auto",
+            "From 0 to 1. Higher makes more and smaller nodes. By default auto, and `train` "
+            "tries a budget too.",
+        ),
+    ] = None
     beta: Annotated[float, option("BETA", "The learning rate, above 0 and at most 1.")] = 1.0
     dynamics: Annotated[
         Literal["flying", "flying-minus", "fixed", "free", "floating"],
@@ -39,14 +45,14 @@ class Learning:
     ] = "flying"
 
     def params(self) -> dict[str, Any]:
-        try:
-            return asdict(self) | {"vigilance": float(self.vigilance)}
-        except ValueError:
-            return asdict(self)
+        params = {name: value for name, value in asdict(self).items() if value is not None}
+        with suppress(KeyError, ValueError):
+            params["vigilance"] = float(params["vigilance"])
+        return params
 
 
 @dataclass(frozen=True)
-class Numbers:
+class FormatOptions:
     bits: Annotated[int, option("N", "Bits a feature, from 1 to 16.")] = 8
     frac_bits: Annotated[
         int | None, option("N", "More bits a weight. By default 0 if β is 1, else 2.")
@@ -60,7 +66,7 @@ class Numbers:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkOptions:
     alpha: Annotated[float, option("ALPHA", "The choice parameter.")] = 0.001
     memory: Annotated[
         Literal["tags", "stacks"], option(None, "Supervised ART-I's memory, or ART-II's.")
@@ -93,11 +99,6 @@ class Network:
         return params
 
 
-def classifier(*groups: Learning | Numbers | Network) -> Any:
-    """An unfitted SupervisedART, whose arguments are checked before any data is read."""
-    from artchip import SupervisedART
-    from artchip.model.estimators.checks import check_params
-
-    estimator = SupervisedART(**{k: v for group in groups for k, v in group.params().items()})
-    check_params(**estimator.get_params())
-    return estimator
+def params(*groups: LearningOptions | FormatOptions | NetworkOptions) -> dict[str, Any]:
+    """The estimator's arguments, less those that the user left open."""
+    return {name: value for group in groups for name, value in group.params().items()}

@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from artchip.cli.console import say
-from artchip.cli.inputs import Tested
+from artchip.cli.inputs import Grouped
 from artchip.cli.options import Jobs, OutputFolder, Scheduler, protect
-from artchip.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-    from artchip.workflows.evaluate import Split
+    from artchip.workflows.holdout import HoldOut
 
 
 @dataclass(frozen=True)
@@ -31,21 +30,17 @@ class Study:
     def files(self, name: str) -> tuple[Path, Path]:
         return self.output / f"{name}.csv", self.output / f"{name}.png"
 
-    def split(self, name: str, data: Tested, seed: int) -> "Split":
-        from artchip.workflows.evaluate import STUDY_ROWS, split_rows
+    def hold_out(self, name: str, data: Grouped, seed: int) -> "HoldOut":
+        from artchip.workflows.study import STUDY_ROWS, study_hold_out
 
         protect(data.files, *self.files(name))
-        samples = data.read()
-        whole = split_rows(samples, data.read_test(samples.schema, samples.classes), seed)
-        if whole is None:
-            raise InputError("every class has one row only, so none can be held out; give --test")
-        split = whole.thinned(self.max_rows or STUDY_ROWS)
-        sample = len(split.y_train) < len(whole.y_train) or len(split.y_test) < len(whole.y_test)
-        say(
-            f"Training on {len(split.y_train):,} rows and testing on {len(split.y_test):,}"
-            + (", a sample of the data; see --max-rows." if sample else ".")
-        )
-        return split
+        samples, most = data.read(), self.max_rows or STUDY_ROWS
+        found = study_hold_out(samples, data.read_test(samples.schema, samples.classes), seed, most)
+        for note in found.notes:
+            say(note)
+        if found.sampled:
+            say(f"Using a sample of at most {most:,} {samples.unit}s a side; see --max-rows.")
+        return found
 
     def write(self, name: str, results: "pd.DataFrame", figure: "Figure") -> tuple[Path, Path]:
         from artchip.data.export import write_table

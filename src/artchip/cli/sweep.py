@@ -2,16 +2,16 @@ from typing import Annotated
 
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars
-from artchip.cli.inputs import Tested
-from artchip.cli.network import Network, Numbers, classifier, option, values
+from artchip.cli.inputs import Grouped
+from artchip.cli.network import FormatOptions, NetworkOptions, option, params, values
 from artchip.cli.study import Study
 
 
 def sweep(
-    data: Tested,
+    data: Grouped,
     study: Study,
-    numbers: Numbers,
-    network: Network,
+    numbers: FormatOptions,
+    network: NetworkOptions,
     vigilance: Annotated[str | None, option("LIST", "By default 0,0.7,0.8,0.9,0.95,0.98.")] = None,
     beta: Annotated[str | None, option("LIST", "By default 0.15,0.5,1.")] = None,
     dynamics: Annotated[str | None, option("LIST", "By default all five.")] = None,
@@ -19,25 +19,27 @@ def sweep(
     """Tabulate and draw accuracy, nodes and time over vigilance, β and dynamics."""
     from artchip.report.figures import sweep_figure
     from artchip.workflows.parallel import Workers
+    from artchip.workflows.recipe import classifier
     from artchip.workflows.sweep import sweep
 
-    estimator = classifier(numbers, network)
+    estimator = classifier(params(numbers, network))
     levels, rates = values("--vigilance", vigilance, float), values("--beta", beta, float)
-    split = study.split("sweep", data, network.seed)
+    held = study.hold_out("sweep", data, network.seed)
     with progress_bars() as progress:
         workers = Workers(study.jobs, study.scheduler, progress)
         results = sweep(
-            estimator, split, levels, rates, values("--dynamics", dynamics, str), workers
+            estimator, held.splits, levels, rates, values("--dynamics", dynamics, str), workers
         )
     files = study.write("sweep", results, sweep_figure(results))
     rows = results.to_dict("records")
-    best = max(rows, key=lambda row: (row["accuracy"], -row["nodes"]))
+    best, expected = rows[results.attrs["best"]], results.attrs["best_accuracy"]
     table = [["Dynamics", "Vigilance", "Beta", "Accuracy", "Nodes", "Fit, ms", "Predict, ms"]] + [
         [
             row["dynamics"],
             f"{row['vigilance']:g}",
             f"{row['beta']:g}",
-            f"{row['accuracy']:.2%}",
+            f"{row['accuracy']:.2%}"
+            + ("" if row["spread"] is None else f" ± {100 * row['spread']:5.2f}"),
             f"{row['nodes']:,}",
             f"{1000 * row['fit_seconds']:,.1f}",
             f"{1000 * row['predict_seconds']:,.1f}",
@@ -45,5 +47,12 @@ def sweep(
         for row in rows
     ]
     verdict = "Most accurate here: --dynamics {dynamics} --vigilance {vigilance:g} --beta {beta:g}"
-    text = "\n".join([columns(table), verdict.format(**best), wrote(*files)])
-    return Result(text, {"results": rows, "best": best, "files": files})
+    lines = [
+        f"Accuracy {held.folded_method}:",
+        columns(table),
+        verdict.format(**best),
+        f"Choosing so scores {expected:.2%} on rows that had no part in the choice.",
+        wrote(*files),
+    ]
+    summary = {"results": rows, "best": best, "best_accuracy": expected, "held_out": held.held}
+    return Result("\n".join(lines), summary | {"files": files})

@@ -17,9 +17,12 @@ from artchip.report.preview import preview
 from artchip.sim.integration import write_folder
 from artchip.sim.verify import Verification, verify
 from artchip.workflows.answers import Classifier
-from artchip.workflows.evaluate import Split, Trial, split_regions, try_out
+from artchip.workflows.evaluate import Split
+from artchip.workflows.holdout import Held, HoldOut, hold_out
 from artchip.workflows.parallel import Workers
-from artchip.workflows.training import Training
+from artchip.workflows.recipe import Candidate
+from artchip.workflows.training import FOLD_ROWS, Choice, Training
+from artchip.workflows.validation import Trial, Validation, validate
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ def run_demo(folder: Path, lanes: int | None, progress: Progress) -> Demo:
     names = {"model": "model.json", "core": "core", "map": "class_map.png", "report": "report.html"}
     files = {kind: folder / name for kind, name in names.items()}
     workload = bundled.pines()
-    training = _train(workload)
+    training = _train(workload, Workers(progress=progress))
     model, samples = training.model, training.samples
     spec = size_core(model, lanes)
     scene, labels = bundled.pines_scene()
@@ -60,7 +63,7 @@ def run_demo(folder: Path, lanes: int | None, progress: Progress) -> Demo:
     return Demo(training, found, float(accuracy), files)
 
 
-def _train(workload: bundled.Workload) -> Training:
+def _train(workload: bundled.Workload, workers: Workers) -> Training:
     samples = read_samples(Source([bundled.PINES_SCENE], labels=bundled.PINES_LABELS))
     names = {str(label): name for label, name in bundled.PINES_CLASSES.items()}
     credit = (
@@ -71,6 +74,11 @@ def _train(workload: bundled.Workload) -> Training:
     samples = replace(samples, schema=schema, notes=[*samples.notes, credit])
     estimator = SupervisedART().set_params(**workload.params)
     model = clone(estimator).fit(workload.X_train, workload.y_train)
+    split = Split.of(workload)
+    others = HoldOut(Held.ROWS, f"on the other {len(split.y_test):,} labelled pixels", [split])
+    rows = Validation(others, [Trial.of(model, split)])
     # The workload comes in a random order already. The scene's own pixels do not.
-    regions = try_out(clone(estimator).set_params(shuffle=True), split_regions(samples))
-    return Training(estimator, samples, model, Trial.of(model, Split.of(workload)), regions)
+    shuffled = clone(estimator).set_params(shuffle=True)
+    regions = validate(shuffled, hold_out(samples, 0, FOLD_ROWS), workers, "Testing new regions")
+    choice = Choice(Candidate("the workload's model", estimator))
+    return Training(samples, choice, model, len(split.y_train), rows, regions)

@@ -1,6 +1,7 @@
-"""The report: one HTML page that needs no other file."""
+"""The reports of `train` and `evaluate`: each is one HTML page that needs no other file."""
 
 import base64
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +15,19 @@ from sklearn.tree import DecisionTreeClassifier
 from artchip.boards.board import board_names
 from artchip.boards.plan import Plan, plan
 from artchip.data.classmap import colours
+from artchip.data.samples import Samples
 from artchip.errors import InputError
 from artchip.files import write_text
 from artchip.report import figures
 from artchip.report.preview import preview
 from artchip.workflows.answers import Classifier, count_nodes, is_clusterer, members
+from artchip.workflows.assessment import Assessment
 from artchip.workflows.compare import BITS, compare
-from artchip.workflows.evaluate import STUDY_ROWS, Score, Trial
+from artchip.workflows.evaluate import Score, Split
 from artchip.workflows.parallel import Workers
+from artchip.workflows.study import STUDY_ROWS
 from artchip.workflows.training import Training
+from artchip.workflows.validation import Validation, pooled
 
 _MOST_IN_MATRIX = 30
 
@@ -37,30 +42,45 @@ def write_report(
     """`chip` is the summary of a verification, if there was one."""
     model, samples = training.model, training.samples
     classifier = Classifier(model, samples.schema)
-    page: dict[str, Any] = {
+    page = _common(title, samples, classifier)
+    page |= {"training": training, "chip": chip, "boards": _boards(members(model)[0])}
+    if validations := training.validations:
+        page |= _classes(classifier, *(one.score for one in validations))
+        page["peers"] = _peers(validations)
+        page |= _formats(training, validations[0], workers)
+    _write(path, "training.html", page)
+
+
+def write_assessment(path: Path, title: str, assessment: Assessment) -> None:
+    # The pictures are the model's even where a chip was scored, which may have been closed.
+    classifier = replace(assessment.classifier, chip=None)
+    page = _common(title, assessment.samples, classifier) | _classes(classifier, assessment.score)
+    _write(path, "assessment.html", page | {"assessment": assessment})
+
+
+def _common(title: str, samples: Samples, classifier: Classifier) -> dict[str, Any]:
+    model = classifier.model
+    page = {
         "title": title,
-        "training": training,
+        "samples": samples,
         "model": members(model)[0],
         "voters": len(members(model)),
         "nodes": count_nodes(model),
-        "chip": chip,
-        "boards": _boards(members(model)[0]),
     }
     if samples.scene:
         page["preview"] = shown = preview(samples, classifier)
         names = [] if is_clusterer(model) else classifier.names
         page["maps"] = _inline(figures.maps_figure(shown.pictures, names), dpi=160)
-    if trial := training.rows:
-        page["classes"] = _classes(training, trial, classifier)
-        page["matrix"] = len(trial.score.classes) <= _MOST_IN_MATRIX
-        page["peers"] = _peers(training, trial)
-        page |= _formats(training, trial, workers)
+    return page
+
+
+def _write(path: Path, template: str, page: dict[str, Any]) -> None:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("artchip.report"), autoescape=True, trim_blocks=True
     )
     environment.filters["percent"] = lambda share: "–" if share is None else f"{share:.1%}"
     environment.filters["number"] = "{:,.0f}".format
-    write_text(path, environment.get_template("report.html").render(page))
+    write_text(path, environment.get_template(template).render(page))
 
 
 def _inline(figure: Figure, dpi: int) -> str:
@@ -78,59 +98,53 @@ def _boards(model: Any) -> dict[str, Plan | str]:
     return boards
 
 
-def _classes(training: Training, trial: Trial, classifier: Classifier) -> list[dict[str, Any]]:
+def _classes(classifier: Classifier, score: Score, other: Score | None = None) -> dict[str, Any]:
     """A row of the confusion matrix for each class, with what stands beside it."""
-    score, regions = trial.score, training.regions
-    labels = np.concatenate([member.node_labels_ for member in members(training.model)])
+    labels = np.concatenate([member.node_labels_ for member in members(classifier.model)])
     nodes = pd.Series(labels).value_counts()
-    by_region = regions.score.recall if regions else {}
     shades = dict(zip(classifier.classes.tolist(), colours(len(classifier.classes)), strict=True))
-    return [
+    other_recall = other.recall if other else {}
+    rows = [
         {
+            "label": label,
             "name": classifier.schema.name(label),
             "colour": "#" + bytes(shades.get(label, figures.BLANK)).hex(),
             "counts": counts,
-            "rows": counts.sum(),
-            "recall": recall,
-            "region_recall": by_region.get(label),
+            "other_recall": other_recall.get(label),
             "nodes": nodes.get(label, 0),
         }
-        for (label, recall), counts in zip(score.recall.items(), score.confusion, strict=True)
+        | measures
+        for (label, measures), counts in zip(score.by_class.items(), score.confusion, strict=True)
     ]
+    return {"classes": rows, "matrix": len(rows) <= _MOST_IN_MATRIX}
 
 
-def _peers(training: Training, trial: Trial) -> list[dict[str, Any]]:
+def _peers(validations: list[Validation]) -> list[dict[str, Any]]:
     """Our network and a decision tree, also cut to our size if larger, on the same splits."""
-    nodes = count_nodes(trial.model)
-    regions = training.regions
-    peers = [
-        {
-            "name": "This network",
-            "size": f"{nodes:,} nodes",
-            "rows": trial.score,
-            "regions": regions and regions.score,
-        }
-    ]
+    nodes, scores = validations[0].nodes, [one.score for one in validations]
+    peers = [{"name": "This network", "size": f"{nodes:,} nodes", "scores": scores}]
     for name, most in ("Decision tree", None), ("Tree with as many leaves", max(nodes, 2)):
-        score, leaves = _tree(trial, most)
-        by_region = regions and _tree(regions, most)[0]
-        size = f"{leaves:,} leaves"
-        peers.append({"name": name, "size": size, "rows": score, "regions": by_region})
+        trees = [_trees(one.hold_out.splits, most) for one in validations]
+        leaves, scores = trees[0][1], [score for score, _ in trees]
+        peers.append({"name": name, "size": f"{leaves:,} leaves", "scores": scores})
         if leaves <= nodes:
             break
     return peers
 
 
-def _tree(trial: Trial, most_leaves: int | None) -> tuple[Score, int]:
-    split = trial.split
-    tree = DecisionTreeClassifier(max_leaf_nodes=most_leaves, random_state=0)
-    tree.fit(split.X_train, split.y_train)
-    return Score.of(split.y_test, tree.predict(split.X_test)), tree.get_n_leaves()
+def _trees(splits: list[Split], most_leaves: int | None) -> tuple[Score, int]:
+    answers, leaves = [], 0
+    for split in splits:
+        tree = DecisionTreeClassifier(max_leaf_nodes=most_leaves, random_state=0)
+        answers.append(tree.fit(split.X_train, split.y_train).predict(split.X_test))
+        leaves += tree.get_n_leaves()
+    return pooled(splits, answers), round(leaves / len(splits))
 
 
-def _formats(training: Training, trial: Trial, workers: Workers) -> dict[str, Any]:
+def _formats(training: Training, validation: Validation, workers: Workers) -> dict[str, Any]:
     # One network stands for a vote.
-    estimator = getattr(training.estimator, "estimator", training.estimator)
+    estimator = training.choice.kept.estimator
+    estimator = getattr(estimator, "estimator", estimator)
     network = members(training.model)[0]
     own = network.format_
     if estimator.budget is None:
@@ -138,10 +152,10 @@ def _formats(training: Training, trial: Trial, workers: Workers) -> dict[str, An
         rows, bits, orders = STUDY_ROWS, [*BITS, own.bits], 5
     else:  # a fit to a budget takes far longer
         rows, bits, orders = STUDY_ROWS // 4, [4, 6, own.bits], 3
-    split = trial.split.thinned(rows)
+    split = validation.hold_out.splits[0].thinned(rows)
     comparison = compare(estimator, split, bits, [own.frac_bits], orders, workers)
     return {
         "comparison": comparison,
-        "compared_rows": len(split.y_train),
+        "compared": split,
         "curves": _inline(figures.comparison_figure(comparison), dpi=160),
     }

@@ -11,8 +11,10 @@ from sklearn.base import clone
 from artchip.errors import InputError
 from artchip.model.estimators.checks import check_params
 from artchip.model.format import Format
-from artchip.workflows.evaluate import Split, pinned
+from artchip.workflows.evaluate import Split
 from artchip.workflows.parallel import Workers
+from artchip.workflows.study import pinned
+from artchip.workflows.validation import fit_trial
 
 BITS = (3, 4, 5, 6, 7, 8, 10, 12)
 _FLOAT_BITS = 64
@@ -76,32 +78,32 @@ class Comparison:
 
 def compare(
     estimator: Any,
-    split: Split,
+    splits: Split | Sequence[Split],
     bits: Sequence[int] | None = None,
     frac_bits: Sequence[int] | None = None,
     orders: int = 5,
     workers: Workers | None = None,
 ) -> Comparison:
-    """Every format learns the same orders, with one vigilance and one input range."""
+    """Every format learns each split in the same orders, with one vigilance and input range."""
     # Weights only ever take the inputs' values when β is 1, so more bits would stay zero.
     frac_bits = frac_bits or ((0,) if estimator.beta == 1 else (0, 2, 4))
     asked = [
         (width, extra) for width in sorted(set(bits or BITS)) for extra in sorted(set(frac_bits))
     ]
-    features = split.X_train.shape[1]
+    pairs = pinned(estimator, splits)
+    features = pairs[0][1].X_train.shape[1]
     formats = [pair for pair in asked if _fits(estimator, features, *pair)]
     if not formats:
         raise InputError(f"these formats are all too wide for {features} features; lower --bits")
-    estimator, split = pinned(estimator, split)
     settings: list[dict[str, Any]] = [{"arithmetic": "float"}]
     settings += [{"arithmetic": "fixed", "bits": b, "frac_bits": f} for b, f in formats]
     seeds = [(estimator.random_state or 0) + order for order in range(orders)]
     tasks = [{**one, "shuffle": True, "random_state": seed} for one in settings for seed in seeds]
-    runs = list((workers or Workers()).map("Comparing", partial(_run, estimator, split), tasks))
+    runs = list((workers or Workers()).map("Comparing", partial(_run, pairs), tasks))
     answers, nodes = (
         np.reshape(part, (len(settings), orders, -1)) for part in zip(*runs, strict=True)
     )
-    accuracies = (answers == split.y_test).mean(axis=2)
+    accuracies = (answers == np.concatenate([split.y_test for _, split in pairs])).mean(axis=2)
     reference, *rows = (
         Row(
             bits=one.get("bits"),
@@ -115,7 +117,7 @@ def compare(
         for n, one in enumerate(settings)
     )
     too_wide = [pair for pair in asked if pair not in formats]
-    return Comparison(reference, rows, too_wide, estimator.vigilance, orders)
+    return Comparison(reference, rows, too_wide, pairs[0][0].vigilance, orders)
 
 
 def _fits(estimator: Any, features: int, bits: int, frac_bits: int) -> bool:
@@ -127,6 +129,11 @@ def _fits(estimator: Any, features: int, bits: int, frac_bits: int) -> bool:
     return True
 
 
-def _run(estimator: Any, split: Split, params: dict[str, Any]) -> tuple[np.ndarray, int]:
-    model = clone(estimator).set_params(**params).fit(split.X_train, split.y_train)
-    return model.predict(split.X_test), model.n_nodes_
+def _run(pairs: list[tuple[Any, Split]], params: dict[str, Any]) -> tuple[np.ndarray, float]:
+    """The answers on every split, and the mean number of nodes."""
+    answers, nodes = [], []
+    for estimator, split in pairs:
+        model = fit_trial(clone(estimator).set_params(**params), split)
+        answers.append(model.predict(split.X_test))
+        nodes.append(model.n_nodes_)
+    return np.concatenate(answers), float(np.mean(nodes))

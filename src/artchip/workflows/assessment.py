@@ -1,0 +1,76 @@
+"""Score a finished model, or the chip that holds it, on labelled data."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from artchip.data.samples import Samples
+from artchip.wording import listing
+from artchip.workflows.answers import Classifier, valid_pixels
+from artchip.workflows.evaluate import Score, saturation_ignored
+from artchip.workflows.parallel import Workers
+
+if TYPE_CHECKING:
+    from artchip.data.scene import Grid, Scene
+
+_EQUAL_AREA = "EPSG:6933"
+
+
+@dataclass(frozen=True)
+class Assessment:
+    classifier: Classifier
+    samples: Samples
+    score: Score
+    unfamiliar: float  # their share of the samples
+    pixels: dict[Any, int] | None = None  # of each class, in the map of the whole scene
+    pixel_m2: float | None = None  # None where the scene does not say
+
+    @property
+    def by_class(self) -> dict[Any, dict[str, Any]]:
+        measures = self.score.by_class
+        if self.pixels is not None:
+            for label, own in measures.items():
+                pixels = self.pixels.get(label, 0)
+                own |= {"pixels": pixels, "area_m2": self.pixel_m2 and pixels * self.pixel_m2}
+        return measures
+
+    @property
+    def notes(self) -> list[str]:
+        known = set(self.classifier.classes.tolist())
+        new = [label for label in self.samples.classes if label not in known]
+        return [f"The model has no class {listing(new)}, so it is wrong there."] if new else []
+
+
+def assess(classifier: Classifier, samples: Samples, workers: Workers) -> Assessment:
+    answers = classifier.answer(samples.X)
+    score = Score.of(samples.labels, classifier.classes[answers.place], classifier.classes)
+    unfamiliar = float(np.mean(~answers.familiar))
+    if samples.scene is None:
+        return Assessment(classifier, samples, score, unfamiliar)
+    counts = _counts(classifier, samples.scene, workers)
+    pixels = dict(zip(classifier.classes.tolist(), counts.tolist(), strict=True))
+    return Assessment(classifier, samples, score, unfamiliar, pixels, _area(samples.scene.grid))
+
+
+def _counts(classifier: Classifier, scene: "Scene", workers: Workers) -> np.ndarray:
+    def count(window: Any) -> np.ndarray:
+        X = valid_pixels(*scene.read(window))
+        places = classifier.answer(X).place if len(X) else np.empty(0, int)
+        return np.bincount(places, minlength=len(classifier.classes))
+
+    with saturation_ignored():
+        return np.sum(list(workers.map("Classifying", count, list(scene.windows()))), axis=0)
+
+
+def _area(grid: "Grid") -> float | None:
+    """A pixel's area in square metres: its mean, where that changes with latitude."""
+    import shapely
+    from rasterio import warp
+
+    if not (grid.crs and grid.located and (grid.crs.is_projected or grid.crs.is_geographic)):
+        return None
+    if grid.crs.is_projected and grid.crs.to_dict().get("proj") != "merc":
+        return float(abs(grid.transform.determinant) * grid.crs.linear_units_factor[1] ** 2)
+    outline = np.transpose(warp.transform(grid.crs, _EQUAL_AREA, *grid.corners[:2]))
+    return float(shapely.Polygon(outline).area / (grid.height * grid.width))

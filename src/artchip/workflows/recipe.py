@@ -1,0 +1,96 @@
+"""From what the user asked of `train` to the estimators that it tries."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.base import clone
+
+from artchip.data.samples import Samples
+from artchip.errors import InputError
+from artchip.model.estimators.checks import check_params
+from artchip.model.estimators.fuzzy_art import FuzzyART
+from artchip.model.estimators.supervised import SupervisedART
+from artchip.model.estimators.voting import VotingART
+from artchip.wording import counted
+
+_BUDGET, _NODES_A_CLASS = 256, 4  # tried where the user gives none, whichever is more
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str  # completes "Kept ..."
+    estimator: Any  # unfitted
+    last_resort: bool = False  # tried only if no other beats guessing the commonest class
+
+
+@dataclass(frozen=True)
+class Menu:
+    """The candidates, of which `train` keeps the best."""
+
+    candidates: list[Candidate]
+    notes: list[str] = field(default_factory=list)  # for the user
+
+
+def classifier(params: dict[str, Any]) -> SupervisedART:
+    """An unfitted SupervisedART, whose arguments are checked before any data is read."""
+    estimator = SupervisedART(**params)
+    check_params(**estimator.get_params())
+    return estimator
+
+
+@dataclass(frozen=True)
+class Recipe:
+    params: dict[str, Any]  # SupervisedART's arguments, less those that the user left open
+    board: str | None = None
+    voters: int = 1
+    cluster: bool = False
+
+    def __post_init__(self) -> None:
+        self._network()
+
+    def menu(self, samples: Samples) -> Menu:
+        network, notes = self._network(), []
+        if self.board:
+            notes.append(_fit_board(network, self.board, samples))
+        if self.cluster or "vigilance" in self.params or network.budget is not None:
+            return Menu([Candidate("the model", self._voting(network))], notes)
+        return Menu(self._rivals(network, len(samples.classes)))
+
+    def _network(self) -> Any:
+        supervised = classifier(self.params)
+        return _clusterer(supervised) if self.cluster else supervised
+
+    def _rivals(self, network: SupervisedART, classes: int) -> list[Candidate]:
+        def budgeted(nodes: int, last_resort: bool = False) -> Candidate:
+            estimator = self._voting(clone(network).set_params(budget=nodes))
+            return Candidate(f"a budget of {counted(nodes, 'node')}", estimator, last_resort)
+
+        plain = Candidate("a fit with no budget", self._voting(network))
+        budget = max(_BUDGET, _NODES_A_CLASS * classes)
+        budget = min(budget, network.capacity or budget)
+        if budget < classes:
+            return [plain]
+        return [plain, budgeted(budget), budgeted(classes, last_resort=True)]
+
+    def _voting(self, network: Any) -> Any:
+        return VotingART(network, self.voters) if self.voters > 1 else network
+
+
+def _clusterer(supervised: SupervisedART) -> FuzzyART:
+    """A FuzzyART with those of the arguments that the user set."""
+    defaults, estimator = SupervisedART().get_params(), FuzzyART()
+    given = {k: v for k, v in supervised.get_params().items() if v != defaults[k]}
+    for name in given.keys() - estimator.get_params().keys():
+        raise InputError(f"--{name.replace('_', '-')} does not apply to --cluster")
+    return estimator.set_params(**given | {"vigilance": supervised.vigilance})
+
+
+def _fit_board(network: Any, board: str, samples: Samples) -> str:
+    from artchip.boards.plan import node_budget  # Amaranth is slow to import
+
+    most = node_budget(network, board, samples.X.shape[1], len(samples.classes))
+    if samples.y is None:
+        network.set_params(capacity=most)
+    else:
+        network.set_params(budget=min(most, network.budget or most))
+    return f"The {board} holds {most:,} nodes, besides spare ones."
