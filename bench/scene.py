@@ -10,15 +10,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import rasterio
 from rasterio.transform import Affine
 
 from artchip import SupervisedART
 from artchip.data import bundled
-from artchip.data.scene import open_raster, open_scene
+from artchip.data.scenes.scene import open_scene
 from artchip.data.schema import Schema
-from artchip.workflows.answers import Classifier, classify_scene
+from artchip.workflows.answers import Classifier
+from artchip.workflows.classify import classify_scene
 from artchip.workflows.parallel import Workers
-from bench.common import cpu_time, table, verdict
+from bench.common import cpu_time, table
 
 HEIGHT, WIDTH = 7000, 8000
 
@@ -51,7 +53,7 @@ def write_scene(path: Path, height: int) -> Path:
     layout = {"tiled": True, "compress": "deflate", "zlevel": 1, "num_threads": "all_cpus"}
     place = {"crs": "EPSG:32616", "transform": Affine(30, 0, 500_000, 0, -30, 4_500_000)}
     size = {"height": height, "width": WIDTH, "count": 6, "dtype": "uint8"}
-    with open_raster(path, "w", driver="GTiff", **size, **layout, **place) as raster:
+    with rasterio.open(path, "w", driver="GTiff", **size, **layout, **place) as raster:
         for top in range(0, height, 256):
             rows = min(256, height - top)
             window = (top, top + rows), (0, WIDTH)
@@ -79,17 +81,10 @@ def run() -> str:
             cpu_time(partial(classify, open_scene([path]), Path(scratch, "m.tif"), Workers(1)), n)
             for path, n in ((tenth, 3), (whole, 1))
         )
-    peak, growth = max(cost.peak_bytes for cost in costs.values()), large / small
     command, loaded = (HEIGHT * WIDTH / t / in_memory for t in (costs[1].cpu_seconds, large))
     runs = [
         [jobs, f"{cost.seconds:.1f}", f"{cost.cpu_seconds:.1f}", f"{cost.peak_bytes / 1e6:,.0f}"]
         for jobs, cost in costs.items()
-    ]
-    goals = [
-        ("Under 1 GB of memory", f"{peak / 1e9:.2f} GB", peak < 1e9),
-        ("Half the rate of `predict`, without start-up", f"{loaded:.2f} of it", loaded >= 0.5),
-        ("The same, for the whole command", f"{command:.2f} of it", command >= 0.5),
-        ("Ten times the pixels cost 7 to 13 times the time", f"{growth:.1f}", 7 <= growth <= 13),
     ]
     return f"""# A whole scene
 
@@ -99,8 +94,7 @@ of {HEIGHT:,} × {WIDTH:,} pixels and six 8-bit bands: Indian Pines repeated, wi
 
 {table(["Cores", "Seconds", "CPU seconds", "Peak memory, MB"], runs)}
 
-From memory, `predict` takes {in_memory / 1e6:.1f} million of the same pixels a second. Rates and
-growth are by CPU time on one core, and growth leaves start-up out.
-
-{table(["Goal", "Measured", ""], [(goal, value, verdict(met)) for goal, value, met in goals])}
+From memory, `predict` takes {in_memory / 1e6:.1f} million of the same pixels a second. The whole
+command runs at {command:.2f} of that rate, or {loaded:.2f} without start-up. Ten times the pixels
+take {large / small:.1f} times as long, again without start-up. Rates are by CPU time on one core.
 """

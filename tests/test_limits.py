@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 from artchip import SupervisedART, connect, load
-from artchip.data.formats import read_table
 from artchip.data.samples import Source
-from artchip.data.scene import open_scene
+from artchip.data.scenes.scene import open_scene
+from artchip.data.tables.formats import read_table
 from artchip.errors import InputError
 
 MEMORY, CPU_SECONDS = 3 << 30, 120

@@ -35,7 +35,7 @@ def test_each_row_gets_an_answer_beside_its_other_columns(artchip, trees):
     trees[["girth", "id", "height"]].assign(predicted="old").to_csv("new.csv", index=False)
     result = artchip("classify m.json new.csv -o out.csv --json").json
     out = written()
-    assert list(out) == ["id", "predicted (2)", "predicted", "match", "status"]
+    assert list(out) == ["id", "predicted (2)", "predicted", "match", "status", "distance"]
     assert out.id.tolist() == trees.id.tolist()
     assert out.predicted.tolist() == trees.kind.mask(trees.girth.isna(), "").tolist()
     assert (out.status[1], result["missing"], result["classified"]) == ("missing", 1, 89)
@@ -44,7 +44,7 @@ def test_each_row_gets_an_answer_beside_its_other_columns(artchip, trees):
 def test_rejection_cannot_be_taken_for_a_class_called_unknown(artchip, trees):
     trees.replace("oak", "unknown").to_csv("trees.csv", index=False)
     artchip("train trees.csv -o m.json --vigilance 0.85")
-    Path("new.csv").write_text("height,girth\n2,2\n-50,5\n")
+    Path("new.csv").write_text("height,girth\n2,2\n-3,17\n")
     for option, answer, status in [
         ("", "unknown", "unfamiliar"),
         ("--reject", "", "rejected"),

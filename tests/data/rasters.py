@@ -3,9 +3,8 @@
 import json
 
 import numpy as np
+import rasterio
 from rasterio.transform import Affine
-
-from artchip.data.scene import open_raster
 
 CRS = "EPSG:32616"
 WEST, NORTH = 500_000, 4_500_000
@@ -16,7 +15,7 @@ def write(path, values, names=(), **profile):
     values = values if values.ndim == 3 else values[None]
     size = dict(zip(("count", "height", "width"), values.shape, strict=True))
     profile = {"driver": "GTiff", "crs": CRS, "transform": TRANSFORM} | profile
-    with open_raster(path, "w", dtype=values.dtype, **size, **profile) as raster:
+    with rasterio.open(path, "w", dtype=values.dtype, **size, **profile) as raster:
         raster.write(values)
         for index, name in enumerate(names, 1):
             raster.set_band_description(index, name)

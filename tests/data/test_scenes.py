@@ -9,9 +9,9 @@ from rasterio.transform import Affine
 from scipy import ndimage
 
 from artchip.data import bundled
-from artchip.data.pixels import regions
 from artchip.data.samples import Source, read_samples
-from artchip.data.scene import open_scene
+from artchip.data.scenes.matching import match
+from artchip.data.scenes.scene import open_scene
 from artchip.errors import InputError
 from tests.data.rasters import CRS, NORTH, WEST, box, fields, write, write_shapes
 
@@ -65,17 +65,17 @@ def test_bands_are_chosen_and_found_again(tmp_path, source):
 
     chosen = read_samples(replace(source, bands="3,1"))
     assert (PIXELS[:, [2, 0]] == chosen.X).all()
-    assert [b.index for b in open_scene(source.paths).match(chosen.schema, None).bands] == [3, 1]
+    assert [b.index for b in match(open_scene(source.paths), chosen.schema, None).bands] == [3, 1]
     write(source.paths[0], VALUES, ["B1", "B2", "B3"])
     schema = read_samples(source).schema
-    assert scene("B3", "B9", "B1", "B2").match(schema, None).names == ["B1", "B2", "B3"]
+    assert match(scene("B3", "B9", "B1", "B2"), schema, None).names == ["B1", "B2", "B3"]
     for names in ("B2", "B3", "B4"), ("a", "b"):
         with pytest.raises(InputError, match="--bands"):
-            scene(*names).match(schema, None)
+            match(scene(*names), schema, None)
 
 
 def test_windows_cover_each_pixel_once(tmp_path, monkeypatch):
-    monkeypatch.setattr("artchip.data.scene._WINDOW_VALUES", 1)
+    monkeypatch.setattr("artchip.data.scenes.scene._WINDOW_VALUES", 1)
     values, labels = fields(300, 600)
     source = Source([write(tmp_path / "s.tif", values)], labels=write(tmp_path / "y.tif", labels))
     assert len(list(open_scene(source.paths).windows())) == 6
@@ -160,14 +160,10 @@ def test_refusals_name_the_cause(tmp_path, source):
 def test_regions_are_scipys_connected_patches():
     labels = bundled.pines_scene()[1]
     pixels = np.flatnonzero(labels)
-    ours = regions(pixels, labels.ravel()[pixels], *labels.shape)
+    ours = read_samples(Source([bundled.PINES_SCENE], labels=bundled.PINES_LABELS)).groups
     patches = sum(
         ndimage.label(labels == n, np.ones((3, 3)))[0] * 20 + n * (labels == n)
         for n in range(1, 17)
     )
     theirs = patches.ravel()[pixels]
     assert len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
-
-
-def test_a_vast_patch_is_cut_into_blocks():
-    assert len(set(regions(np.arange(256), np.zeros(256), 16, 16))) == 64

@@ -4,10 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from artchip.data import bundled, formats
-from artchip.data.columns import match_features
-from artchip.data.formats import Dialect, read_table
+from artchip.data import bundled
+from artchip.data.labels import Known
 from artchip.data.samples import Source, read_samples
+from artchip.data.source import Dialect
+from artchip.data.tables import formats
+from artchip.data.tables.columns import match_features
+from artchip.data.tables.formats import read_table
 from artchip.errors import InputError
 
 CLEAN = "size,mass,kind\n1.5,1200,oak\n2.25,980,elm\n0.5,1500,oak\n3,45,elm\n"
@@ -19,9 +22,9 @@ FRAME = pd.DataFrame(X, columns=["size", "mass"]).assign(kind=Y)
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, name="t.csv", schema=None, **choices):
+    def read(text, name="t.csv", schema=None, known=None, **choices):
         (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_samples(Source([tmp_path / name], **choices), schema)
+        return read_samples(Source([tmp_path / name], **choices), schema, known=known)
 
     return read
 
@@ -186,10 +189,10 @@ def test_a_lone_label_is_pointed_out(read):
 
 
 def test_labels_take_a_models_spelling(read):
-    samples = read(CLEAN.replace("oak", "Oak.").replace("elm", "7"))
-    assert samples.aligned(["oak", "ash"]).y.tolist() == ["oak", "7", "oak", "7"]
+    text = CLEAN.replace("oak", "Oak.").replace("elm", "7")
+    assert read(text, known=Known(["oak", "ash"])).y.tolist() == ["oak", "7", "oak", "7"]
     with pytest.raises(InputError, match="classes are numbers"):
-        samples.aligned([7, 8])
+        read(text, known=Known([7, 8]))
 
 
 def test_a_models_columns_are_found_by_name_or_by_place(read):

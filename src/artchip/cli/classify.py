@@ -1,4 +1,3 @@
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,11 +10,12 @@ from artchip.cli.device import Chip
 from artchip.cli.inputs import Data, open_model
 from artchip.cli.options import Jobs, ModelFile, Scheduler, protect
 from artchip.errors import InputError
+from artchip.wording import counted
 
 if TYPE_CHECKING:
     from artchip.workflows.answers import Classifier, Tally
 
-_AT_VIGILANCE = "vigilance"
+_NO_LEVEL = "unfamiliar"
 
 
 class OptionalLevel(TyperCommand):
@@ -23,7 +23,7 @@ class OptionalLevel(TyperCommand):
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         completed = [
-            f"{word}={_AT_VIGILANCE}" if word == "--reject" and _number(after) is None else word
+            f"{word}={_NO_LEVEL}" if word == "--reject" and _number(after) is None else word
             for word, after in zip(args, [*args[1:], ""], strict=False)
         ]
         return super().parse_args(ctx, completed)
@@ -54,7 +54,7 @@ def classify(
         str | None,
         typer.Option(
             metavar="[LEVEL]",
-            help="Give no class where the match is below LEVEL, or below the vigilance.",
+            help="Give no class to what is unfamiliar or, with LEVEL, to a match below it.",
         ),
     ] = None,
     match: Annotated[
@@ -64,40 +64,33 @@ def classify(
     scheduler: Scheduler = None,
 ) -> Result:
     """Write a class map of a scene, or a table with an answer for each row."""
-    from artchip.data.columns import match_features
-    from artchip.data.export import separator_for
-    from artchip.data.formats import read_table
-    from artchip.workflows.answers import Classifier, classify_scene, classify_table
+    from artchip.workflows.answers import Classifier
+    from artchip.workflows.classify import prepare
     from artchip.workflows.parallel import Workers
 
-    protect([model, *data.files], output)
+    level, source = _level(reject), data.source()
+    inputs = [model, *source.files]
+    protect(inputs, output)
+    if source.is_scene:
+        from artchip.data.classmap import sidecars
+
+        for stale in sidecars(output):
+            protect(inputs, stale)
     if chip.device and scheduler:
         raise InputError("a device cannot be shared by a cluster; drop --device or --scheduler")
-    level, source = _level(reject), data.source()
     network, schema = open_model(model)
-    if source.is_scene:
-        from artchip.data.scene import open_scene
-
-        scene = open_scene(source.paths).match(schema, source.bands)
-        run = partial(classify_scene, scene=scene, match=match)
-        notes = [scene.note]
-    else:
-        separator_for(output)
-        table = read_table(source.paths[0], source.dialect)
-        features = match_features(table, schema, source.features)
-        run = partial(classify_table, table=table, features=features)
-        notes = table.notes
+    run, notes = prepare(source, schema, output, match)
     with progress_bars() as progress, chip.connected(network, progress) as device:
         classifier = Classifier(network, schema, reject is not None, level, device)
         workers = Workers(1 if device else jobs, scheduler, progress)
-        tally = run(classifier, path=output, workers=workers)
+        tally = run(classifier, workers=workers)
     for note in notes:
         say(note)
     return _result(classifier, tally, "pixel" if source.is_scene else "row", output)
 
 
 def _level(reject: str | None) -> float | None:
-    if reject in (None, _AT_VIGILANCE):
+    if reject in (None, _NO_LEVEL):
         return None
     level = _number(str(reject))
     if level is None or not 0 <= level <= 1:
@@ -106,8 +99,6 @@ def _level(reject: str | None) -> float | None:
 
 
 def _result(classifier: "Classifier", tally: "Tally", unit: str, output: Path) -> Result:
-    from artchip.data.cells import counted
-
     classified = int(tally.counts.sum())
     fate = "were rejected as" if classifier.reject else "of them are"
     text = f"Classified {counted(classified, unit)}; {tally.unfamiliar:,} {fate} unfamiliar."

@@ -10,6 +10,7 @@ from artchip.cli.console import say
 from artchip.errors import InputError
 
 if TYPE_CHECKING:
+    from artchip.data.labels import Known
     from artchip.data.samples import Samples, Source
     from artchip.data.schema import Schema
 
@@ -45,9 +46,9 @@ class Data:
     decimal: Annotated[
         Literal[".", ","] | None, _table(None, "The decimal mark, where 1,234 could be either.")
     ] = None
-    sheet: Annotated[str | None, _table("NAME", "A workbook's sheet. By default the largest.")] = (
-        None
-    )
+    sheet: Annotated[
+        str | None, _table("NAME", "A workbook's sheet. By default the largest visible.")
+    ] = None
     encoding: Annotated[str | None, _table("NAME", "The text's encoding, if not UTF-8.")] = None
     bands: Annotated[str | None, _scene("LIST", "Bands to use, by name or number: 1-5,7.")] = None
     nodata: Annotated[
@@ -57,11 +58,11 @@ class Data:
 
     @property
     def files(self) -> list[Path | None]:
-        return [*self.data]
+        """Those named, and those that they refer to."""
+        return [*self.source().files]
 
     def source(self) -> "Source":
-        from artchip.data.formats import Dialect
-        from artchip.data.samples import Source
+        from artchip.data.source import Dialect, Source
 
         dialect = Dialect(self.header, self.decimal, self.sheet, self.encoding)
         return Source(
@@ -88,10 +89,6 @@ class Labelled(Data):
         int | None, _scene("VALUE", "A value of the label raster that means no label.")
     ] = None
 
-    @property
-    def files(self) -> list[Path | None]:
-        return [*self.data, self.labels]
-
     def source(self) -> "Source":
         return replace(
             super().source(),
@@ -106,12 +103,15 @@ class Labelled(Data):
         return _read(self.source(), None, labelled)
 
     def read_for(self, model: Any, schema: "Schema") -> "Samples":
-        """The model's features, with labels spelled as its classes are."""
-        from artchip.workflows.answers import is_clusterer
+        """The model's features, with each label filed under one of its classes or a new one."""
+        from artchip.data.labels import Known
+        from artchip.workflows.answers import Classifier, is_clusterer
 
         if is_clusterer(model):
             return _read(self.source(), schema, labelled=False)
-        return _read(self.source(), schema, labelled=True).aligned(model.classes_)
+        recognises = Classifier(model, schema).recognises
+        known = Known(model.classes_.tolist(), schema.class_names, recognises)
+        return _read(self.source(), schema, True, known)
 
 
 @dataclass(frozen=True)
@@ -132,19 +132,24 @@ class Tested(Labelled):
 
     @property
     def files(self) -> list[Path | None]:
-        return [*self.data, self.labels, *(self.test or []), self.test_labels]
+        test = self._test_source()
+        return [*self.source().files, *(test.files if test else [])]
 
-    def read_test(self, schema: "Schema", classes: Any) -> "Samples | None":
+    def _test_source(self) -> "Source | None":
         if not (self.test or self.test_labels):
             return None
-        from artchip.data.samples import Source
-
-        if self.test and Source(self.test).is_scene and not self.test_labels:
-            raise InputError("a scene given to --test needs --test-labels")
         # The schema finds the features and labels, wherever this file has them.
         other = replace(self, data=self.test or self.data, labels=self.test_labels)
         source = replace(other, features=None, bands=None, target=None).source()
-        return _read(source, schema, labelled=True, prefix="Test data: ").aligned(classes)
+        if source.is_scene and not self.test_labels:
+            raise InputError("a scene given to --test needs --test-labels")
+        return source
+
+    def read_test(self, schema: "Schema", classes: Any) -> "Samples | None":
+        from artchip.data.labels import Known
+
+        source, known = self._test_source(), Known(list(classes), schema.class_names)
+        return source and _read(source, schema, True, known, prefix="Test data: ")
 
 
 @dataclass(frozen=True)
@@ -161,10 +166,16 @@ class Grouped(Tested):
         return _read(replace(self.source(), group=self.group), None, labelled)
 
 
-def _read(source: "Source", schema: "Schema | None", labelled: bool, prefix: str = "") -> "Samples":
+def _read(
+    source: "Source",
+    schema: "Schema | None",
+    labelled: bool,
+    known: "Known | None" = None,
+    prefix: str = "",
+) -> "Samples":
     from artchip.data.samples import read_samples
 
-    samples = read_samples(source, schema, labelled)
+    samples = read_samples(source, schema, labelled, known)
     for note in samples.notes:
         say(prefix + note)
     return samples

@@ -1,5 +1,6 @@
 """Arguments and options that several commands take."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -54,7 +55,7 @@ Scheduler = Annotated[
 ]
 
 
-def protect(inputs: list[Path | None], *outputs: Path | None) -> None:
+def protect(inputs: Sequence[Path | None], *outputs: Path | None) -> None:
     """Refuse, before any work, outputs that would replace an input or each other."""
     taken = [path for path in inputs if path]
     for output in filter(None, outputs):

@@ -1,35 +1,24 @@
-"""Classify a whole table or scene, on the model or on a chip."""
+"""A model's or a chip's answers, in the form that tables, maps and reports use."""
 
-from collections.abc import Generator
-from contextlib import closing
 from dataclasses import dataclass
-from functools import cached_property, partial
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from artchip.data.columns import feature_values
-from artchip.data.export import write_table
+from artchip.data.legend import Legend
 from artchip.data.schema import Schema
-from artchip.data.table import Table, distinct
-from artchip.errors import InputError
-from artchip.model.scaling import warn_saturated
 from artchip.workflows.evaluate import saturation_ignored
-from artchip.workflows.parallel import Workers
 
-if TYPE_CHECKING:
-    from artchip.data.classmap import Legend
-    from artchip.data.scene import Scene
-
-_CHUNK_VALUES = 1 << 20
+_NEAR = 0.02  # of the features' ranges, on average
 
 
 class Answers(NamedTuple):
     place: np.ndarray  # the winner's class, as a place in `Classifier.classes`
     match: np.ndarray  # from 0 to 1
     familiar: np.ndarray
+    distance: np.ndarray  # from the winner's box, in weight steps
 
 
 @dataclass
@@ -51,7 +40,7 @@ class Classifier:
     model: Any
     schema: Schema
     reject: bool = False  # give no class to what is unfamiliar
-    level: float | None = None  # the match that makes an input familiar; None for the vigilance
+    level: float | None = None  # the match that makes an input familiar; None for the model's rule
     chip: Any = None  # answers in the model's place
 
     @cached_property
@@ -62,12 +51,28 @@ class Classifier:
     def names(self) -> list[str]:
         return [self.schema.name(label) for label in self.classes.tolist()]
 
-    def answer(self, X: np.ndarray) -> Answers:
-        result = (self.chip or self.model).classify(X, level=self.level)
+    @cached_property
+    def legend(self) -> Legend:
+        return self.schema.legend(self.classes)
+
+    @property
+    def _full_match(self) -> int:
         member = members(self.model)[0]
         exact = member.rules_.arithmetic == "fixed"
-        most = member.format_.input_norm if exact else member.n_features_in_
-        return Answers(self._places(result.label), result.overlap / most, result.familiar)
+        return member.format_.input_norm if exact else member.n_features_in_
+
+    def answer(self, X: np.ndarray) -> Answers:
+        result = (self.chip or self.model).classify(X, level=self.level)
+        match = result.overlap / self._full_match
+        return Answers(self._places(result.label), match, result.familiar, result.distance)
+
+    def recognises(self, X: np.ndarray, label: Any) -> bool:
+        """Whether most rows lie where the model has seen this class."""
+        with saturation_ignored():
+            result = self.model.classify(X)
+        # At a low vigilance everything is familiar, so nearness is asked for as well.
+        near = result.familiar & (result.distance <= _NEAR * self._full_match)
+        return bool(np.mean(near & (result.label == label)) >= 0.5)
 
     def _places(self, labels: np.ndarray) -> np.ndarray:
         if self.classes.dtype.kind == "U":  # pandas would first make an object of each
@@ -106,87 +111,6 @@ def _outside(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> int:
     if X.dtype == np.uint8 and low.max() <= 0 and high.min() >= 255:
         return 0
     return int(np.count_nonzero(low > X) + np.count_nonzero(high < X))
-
-
-def classify_table(
-    classifier: Classifier, table: Table, features: list[str], path: Path, workers: Workers
-) -> Tally:
-    """Write a row for each of the table's: its other columns, then the answer."""
-    X, complete = feature_values(table, features)
-    if not complete.any():
-        raise InputError(f"{table.path} has no complete row. {' '.join(table.notes)}")
-    X = X[complete]
-    chunks = np.array_split(X, X.size // _CHUNK_VALUES + 1)
-    with saturation_ignored():
-        parts = list(workers.map("Classifying", classifier.answer, chunks))
-    answers = Answers(*map(np.concatenate, zip(*parts, strict=True)))
-    # No label is ever empty, so an empty cell cannot be taken for a class.
-    predicted, status = (
-        np.full(len(complete), "", object),
-        np.full(len(complete), "missing", object),
-    )
-    match = np.full(len(complete), np.nan)
-    labels = np.array([str(label) for label in classifier.classes.tolist()], object)[answers.place]
-    predicted[complete] = np.where(answers.familiar | (not classifier.reject), labels, "")
-    otherwise = "rejected" if classifier.reject else "unfamiliar"
-    status[complete] = np.where(answers.familiar, "familiar", otherwise)
-    match[complete] = answers.match.round(6)
-    ours = {"predicted": predicted, "match": match, "status": status}
-    carried = table.cells.drop(columns=features)
-    carried.columns = distinct([*ours, *carried.columns])[len(ours) :]
-    write_table(path, carried.assign(**ours))
-    tally = classifier.tally(X, answers, len(complete) - len(X))
-    warn_saturated(tally.saturated)
-    return tally
-
-
-def classify_scene(
-    classifier: Classifier, scene: "Scene", path: Path, workers: Workers, match: bool = False
-) -> Tally:
-    """Write the class map, holding only a few windows in memory at a time."""
-    from artchip.data.classmap import Legend, write_class_map
-
-    legend = Legend.of(classifier.classes, classifier.names, match)
-    total = Tally(np.zeros(len(classifier.classes), int))
-    windows = list(scene.windows())
-    work = partial(_classify_window, classifier, scene, legend, match)
-
-    def tiles() -> Generator[tuple[Any, np.ndarray]]:
-        results = workers.map("Classifying", work, windows)
-        for window, (tile, tally) in zip(windows, results, strict=True):
-            total.add(tally)
-            yield window, tile
-
-    with saturation_ignored(), closing(tiles()) as stream:
-        write_class_map(path, scene, legend, stream, match)
-    warn_saturated(total.saturated)
-    return total
-
-
-def _classify_window(
-    classifier: Classifier, scene: "Scene", legend: "Legend", match: bool, window: Any
-) -> tuple[np.ndarray, Tally]:
-    from artchip.data.classmap import MATCH_STEPS
-
-    values, valid = scene.read(window)
-    tile = np.full((1 + match, *valid.shape), legend.nodata, legend.values.dtype)
-    tally = Tally(np.zeros(len(classifier.classes), int), missing=int(np.count_nonzero(~valid)))
-    # A few rows at a time, since a pixel's answer takes ten times the memory of its bands.
-    step = max(1, _CHUNK_VALUES // values[:, 0].size)
-    for top in range(0, len(valid), step):
-        rows = slice(top, top + step)
-        X = valid_pixels(values[:, rows], valid[rows])
-        if not len(X):
-            continue
-        answers = classifier.answer(X)
-        classes = legend.values[answers.place]
-        if classifier.reject:
-            classes[~answers.familiar] = legend.unknown
-        tile[0, rows][valid[rows]] = classes
-        if match:
-            tile[1, rows][valid[rows]] = np.rint(answers.match * MATCH_STEPS)
-        tally.add(classifier.tally(X, answers))
-    return tile, tally
 
 
 def valid_pixels(values: np.ndarray, valid: np.ndarray) -> np.ndarray:

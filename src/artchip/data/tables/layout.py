@@ -7,11 +7,11 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from artchip.data.cells import fold, is_gap, readings
+from artchip.data.names import LABEL_NAME, fold
+from artchip.data.tables.cells import is_gap, readings
 
 HEAD_ROWS = 200
 SPACES = " "
-LABEL_NAME = re.compile(r"(class|label|target|category|type|species|y)(e?s|[ _]?(name|id))?")
 Rows = list[list[str]]
 
 

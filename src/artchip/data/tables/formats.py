@@ -4,37 +4,36 @@ import csv
 import re
 import warnings
 import zipfile
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable
+from datetime import datetime
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
 
 import numpy as np
 import pandas as pd
 
-from artchip.data.cells import decimal_marks, listing
-from artchip.data.layout import HEAD_ROWS, SPACES, Layout, Rows, find_layout, find_separator, split
-from artchip.data.table import Table, assemble
+from artchip.data.source import Dialect
+from artchip.data.tables.cells import decimal_marks
+from artchip.data.tables.layout import (
+    HEAD_ROWS,
+    SPACES,
+    Layout,
+    Rows,
+    find_layout,
+    find_separator,
+    split,
+)
+from artchip.data.tables.table import Reread, Table, assemble
 from artchip.errors import InputError
 from artchip.limits import MAX_FEATURES
+from artchip.wording import listing
 
 MAX_TABLE_BYTES = 1 << 31  # unpacked
 MAX_COLUMNS = 2 * MAX_FEATURES
 _HEAD_CHARACTERS = 1 << 19
-# What pandas reads without loss. Ids such as 007 must stay text.
-_PLAIN_NUMBER = {
-    mark: re.compile(rf"(-?(0|[1-9]\d{{0,14}}|\d*[{mark}]\d+)([eE][+-]?\d+)?)?") for mark in ".,"
-}
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class Dialect:
-    """What the user says of a table. Whatever is None is judged from the file."""
-
-    header: bool | None = None
-    decimal: str | None = None
-    sheet: str | None = None
-    encoding: str | None = None  # None: UTF-8
 
 
 def read_table(path: Path, dialect: Dialect | None = None) -> Table:
@@ -82,67 +81,74 @@ def _open(path: Path, dialect: Dialect) -> TextIO:
 def _delimited(path: Path, dialect: Dialect) -> Table:
     with _open(path, dialect) as file:
         head = file.read(_HEAD_CHARACTERS)
-        if len(head) == _HEAD_CHARACTERS:
-            head = head.rpartition("\n")[0] or head
-        separator = find_separator(head)
-        rows, lines = split(head, separator)
-        _check_width(path, max(map(len, rows), default=0))
-        layout = find_layout(rows, dialect.header)
-        body = rows[layout.start :]
-        if not any(map(any, body)):
-            raise InputError(f"{path} has no rows of data")
-        decimal = dialect.decimal or _decimal(path, body, "," if separator == ";" else None)
-        width = max(layout.width, *map(len, body))
-        text = {
-            column: object
-            for row in body
-            for column, cell in enumerate(row)
-            if not _PLAIN_NUMBER[decimal].fullmatch(cell)
-        }
-        file.seek(0)
-        separator = r"\s+" if separator == SPACES else separator
-        cells = _parse(file, lines[layout.start], width, sep=separator, dtype=text, decimal=decimal)
+    if len(head) == _HEAD_CHARACTERS:
+        head = head.rpartition("\n")[0] or head
+    separator = find_separator(head)
+    rows, lines = split(head, separator)
+    _check_width(path, max(map(len, rows), default=0))
+    layout = find_layout(rows, dialect.header)
+    body = rows[layout.start :]
+    if not any(map(any, body)):
+        raise InputError(f"{path} has no rows of data")
+    width = max(layout.width, *map(len, body))
+    sep = r"\s+" if separator == SPACES else separator
+    parse = partial(_parse, path, dialect, lines[layout.start], width, sep=sep)
+    default = "," if separator == ";" else None
+    decimal = dialect.decimal or _decimal(path, chain(*body), default)
+    cells = parse(decimal=decimal or ".")
+    if not decimal:  # the first rows hold whole numbers only, so the later ones must tell
+        words = (cells[n].dropna().unique() for n in cells if cells[n].dtype.kind not in "biuf")
+        commas = (cell for cell in map(str, chain(*words)) if "," in cell)
+        decimal = _decimal(path, islice(commas, 10_000), default) or "."
+        cells = parse(decimal=decimal) if decimal == "," else cells
     if len(extra := cells.iloc[:, layout.width :].dropna(how="all")):
         raise InputError(
             f"{path}: row {extra.index[0]} has more than the {layout.width} cells of the others; "
             "put quotes around a cell that holds the separator"
         )
-    return _laid_out(path, cells, rows, layout, decimal)
+    return _laid_out(path, cells, rows, layout, decimal, partial(_as_text, parse))
 
 
-def _parse(file: TextIO, skip: int, width: int, **options: object) -> pd.DataFrame:
-    for _ in range(skip):
-        file.readline()
+def _as_text(parse: Callable[..., pd.DataFrame], places: list[int]) -> pd.DataFrame:
+    return parse(usecols=places, dtype=object)
+
+
+def _parse(path: Path, dialect: Dialect, skip: int, width: int, **options: object) -> pd.DataFrame:
     try:
-        cells = pd.read_csv(
-            file,
-            names=range(width),
-            index_col=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-            keep_default_na=False,
-            na_values=[""],
-            low_memory=False,
-            **options,
-        )
+        with _open(path, dialect) as file:
+            for _ in range(skip):
+                file.readline()
+            cells = pd.read_csv(
+                file,
+                names=range(width),
+                index_col=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+                keep_default_na=False,
+                na_values=[""],
+                low_memory=False,
+                **options,
+            )
     except pd.errors.ParserError as error:
         located = re.sub(r"(?<=line )\d+", lambda line: str(int(line[0]) + skip), str(error))
         raise ValueError(located) from error
     return cells.set_axis(cells.index + skip + 1)
 
 
-def _decimal(path: Path, body: Rows, default: str | None) -> str:
-    mark, doubtful = decimal_marks(dict.fromkeys(cell for row in body for cell in row))
+def _decimal(path: Path, cells: Iterable[str], default: str | None) -> str | None:
+    mark, doubtful = decimal_marks(dict.fromkeys(cells))
     if mark is None and doubtful and not default:
         raise InputError(
             f"{path}: the comma in {doubtful!r} may mark decimals or thousands; "
             "say which with --decimal , or --decimal ."
         )
-    return mark or (doubtful and default) or "."
+    return mark or (doubtful and default)
 
 
-def _laid_out(path: Path, cells: pd.DataFrame, rows: Rows, layout: Layout, decimal: str) -> Table:
-    table = assemble(path, cells, layout.names, decimal)
+def _laid_out(
+    path: Path, cells: pd.DataFrame, rows: Rows, layout: Layout, decimal: str, reread: Reread
+) -> Table:
+    table = assemble(path, cells, layout.names, decimal, reread)
     skipped = [row + 1 for row in range(layout.start) if any(rows[row]) and row != layout.header]
     if skipped:
         table.notes.insert(0, f"Skipped titles or units above the data: row {listing(skipped)}.")
@@ -152,25 +158,45 @@ def _laid_out(path: Path, cells: pd.DataFrame, rows: Rows, layout: Layout, decim
 def _workbook(path: Path, dialect: Dialect) -> Table:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it cannot keep
-        sheets = pd.read_excel(
-            path, None, header=None, dtype=object, keep_default_na=False, engine="openpyxl"
-        )
-    name = dialect.sheet or max(sheets, key=lambda name: sheets[name].size)
-    if name not in sheets:
-        raise InputError(f"{path} has no sheet {name!r}; its sheets are {listing(sheets)}")
+        with pd.ExcelFile(path, engine="openpyxl") as book:
+            visible = [
+                sheet.title for sheet in book.book.worksheets if sheet.sheet_state == "visible"
+            ]
+            if dialect.sheet not in [None, *book.sheet_names]:
+                raise InputError(
+                    f"{path} has no sheet {dialect.sheet!r}; "
+                    f"its sheets are {listing(book.sheet_names)}"
+                )
+            wanted = [dialect.sheet] if dialect.sheet else visible
+            sheets = pd.read_excel(book, wanted, header=None, dtype=object, keep_default_na=False)
+    name = max(sheets, key=lambda name: sheets[name].size)
     cells = sheets[name].map(lambda cell: None if str(cell).strip() == "" else cell).astype(object)
     cells = cells.loc[:, cells.notna().any().cummax()]
     _check_width(path, cells.shape[1])
     head = cells.head(HEAD_ROWS).to_numpy()
     rows = [["" if pd.isna(cell) else str(cell).strip() for cell in row] for row in head]
     layout = find_layout(rows, dialect.header)
-    typed = [[cell for cell in row if isinstance(cell, str)] for row in head[layout.start :]]
-    decimal = dialect.decimal or _decimal(path, typed, None)
-    cells = cells.set_axis(cells.index + 1).iloc[layout.start :]
-    table = _laid_out(path, cells, rows, layout, decimal)
-    if len(sheets) > 1 and not dialect.sheet:
-        table.notes.insert(0, f"Read {name!r}, the largest sheet; --sheet chooses another.")
+    typed = (cell for cell in head[layout.start :].ravel() if isinstance(cell, str))
+    decimal = dialect.decimal or _decimal(path, typed, None) or "."
+    cells = (
+        cells.set_axis(cells.index + 1).iloc[layout.start :].set_axis(range(cells.shape[1]), axis=1)
+    )
+    table = _laid_out(
+        path,
+        cells,
+        rows,
+        layout,
+        decimal,
+        lambda places: cells[places].map(_shown, na_action="ignore"),
+    )
+    if len(book.sheet_names) > 1 and not dialect.sheet:
+        table.notes.insert(0, f"Read {name!r}, the largest visible sheet; --sheet chooses another.")
     return table
+
+
+def _shown(cell: object) -> str:
+    """A workbook's cell as text. A date is stored as its midnight."""
+    return str(cell).removesuffix(" 00:00:00") if isinstance(cell, datetime) else str(cell)
 
 
 def _arff(path: Path, dialect: Dialect) -> Table:
@@ -188,9 +214,9 @@ def _arff(path: Path, dialect: Dialect) -> Table:
         if head.lstrip().startswith("{"):
             raise ValueError("it is sparse ARFF; save it with every value written out")
         quote = next(iter(re.findall("['\"]", head)), "'")
-        file.seek(0)
-        cells = _parse(file, skip + 1, len(names), quotechar=quote, escapechar="\\", comment="%")
-    return assemble(path, cells, names)
+    syntax = {"quotechar": quote, "escapechar": "\\", "comment": "%"}
+    parse = partial(_parse, path, dialect, skip + 1, len(names), **syntax)
+    return assemble(path, parse(), names, reread=partial(_as_text, parse))
 
 
 def _archive(path: Path, dialect: Dialect) -> Table:

@@ -1,16 +1,18 @@
 """Which columns of a table are the features, and which holds the labels."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Sequence
 
 import numpy as np
 
-from artchip.data.cells import counted, listing
+from artchip.data import fills
 from artchip.data.labels import spell
-from artchip.data.layout import LABEL_NAME
+from artchip.data.leaks import label_copies
+from artchip.data.names import LABEL_NAME, select
 from artchip.data.schema import Schema
-from artchip.data.table import Table
+from artchip.data.tables.table import SAMPLE_ROWS, Table
 from artchip.errors import InputError
+from artchip.wording import counted, listing
 
 _ID_NAME = re.compile(
     r"(.* )?id|id .*|index|idx|row|no|nr|#|fid|objectid|unnamed 0"
@@ -20,28 +22,7 @@ _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)( .*)?")
 _DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|\d{1,2}:\d\d")
 _REMARKS = re.compile("(remark|comment|note)s?")
 _MOST_MISSING = 0.3  # a column with more gaps would cost more rows than it is worth
-
-
-def select(
-    choice: str, names: list[str], find: Callable[[str], str | None], noun: str
-) -> list[str]:
-    """Resolve a list such as "red,nir" or "1-5,7". A name comes before a number."""
-    chosen = []
-    for item in [choice] if find(choice) else [part.strip() for part in choice.split(",")]:
-        span = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item)
-        first, last = (int(span[1]), int(span[2] or span[1])) if span else (0, 0)
-        if name := find(item):
-            chosen.append(name)
-        elif 1 <= first <= last <= len(names):
-            chosen += names[first - 1 : last]
-        else:
-            raise InputError(
-                f"there is no {noun} {item!r}; give a number from 1 to {len(names)}, "
-                f"or one of {listing(names, 40)}"
-            )
-    if len(set(chosen)) < len(chosen):
-        raise InputError(f"{choice!r} names a {noun} twice")
-    return chosen
+_GAPPY = f"over {_MOST_MISSING:.0%} missing"
 
 
 def named_like_labels(table: Table) -> list[str]:
@@ -49,7 +30,7 @@ def named_like_labels(table: Table) -> list[str]:
 
 
 def choose_one(table: Table, choice: str, option: str) -> str:
-    chosen = select(choice, table.names, table.find, "column")
+    chosen = select(choice, table.names, "column")
     if len(chosen) > 1:
         raise InputError(f"{option} takes one column, not {choice!r}")
     return chosen[0]
@@ -69,7 +50,9 @@ def choose_target(table: Table, choice: str | None, group: str | None) -> str:
         if named and last not in named:
             table.notes.append(f"If the labels are {named[0]!r} and not {last!r}, use --target.")
         return last
-    likely = [name for name in named or table.names[:50] if not _unlike_labels(table, name)]
+    likely = [
+        name for name in table.typed(named or table.names[:50]) if not _unlike_labels(table, name)
+    ]
     if len(named) == len(likely) == 1:
         return likely[0]
     hint = f" (perhaps one of {listing(likely)})" if likely else ""
@@ -80,39 +63,49 @@ def choose_target(table: Table, choice: str | None, group: str | None) -> str:
 
 
 def _unlike_labels(table: Table, name: str) -> str | None:
-    sample = table.sample(name)
-    labels = spell(sample.cells[name])
+    column = table.typed([name])[name]
+    labels = spell(column.iloc[:: len(column) // SAMPLE_ROWS + 1])
     given = labels[labels != ""]
     kinds = len(set(given))
     if 2 * len(given) < len(labels):
         return "is mostly empty"
-    if len(given) > 1 and table.cells[name].nunique() == 1:
+    if len(given) > 1 and column.nunique() == 1:
         return "has one value only"
-    fractions = np.nan_to_num(sample.numbers(name)[0]) % 1
-    # A few rows of each of many classes look like ids, unless the column's name says otherwise.
-    scattered = kinds > 10 and 2 * kinds > len(given) and name not in named_like_labels(table)
-    if (kinds > 6 and fractions.any()) or scattered:
-        return "has too many different values to be classes"
-    return None
+    fractions = (np.nan_to_num(table.sample(name).numbers(name)[0]) % 1).any()
+    if name in named_like_labels(table):  # then only codes such as 2.10 need to recur
+        scattered = fractions and kinds > max(6, len(given) / 10)
+    else:
+        scattered = (fractions and kinds > 6) or kinds > max(10, len(given) / 2)
+    return "has too many different values to be classes" if scattered else None
 
 
 def choose_features(
-    table: Table, choice: str | None, target: str | None, group: str | None
+    table: Table, choice: str | None, target: str | None, group: str | None, nodata: Sequence[float]
 ) -> list[str]:
     """The user's choice, or else every column of measurements. Notes say what is left out."""
     if choice is not None:
-        features = select(choice, table.names, table.find, "column")
+        features = select(choice, table.names, "column")
         if target in features:
             raise InputError(f"{target!r} holds the labels, so it cannot be among --features")
         if group in features:
             raise InputError(f"{group!r} is the --group, so it cannot be among --features")
         return features
     faults = {
-        name: _unlike_feature(table, name) for name in table.names if name not in (target, group)
+        name: _unlike_feature(table, name, nodata)
+        for name in table.names
+        if name not in (target, group)
     }
+    if all(faults.values()):  # then it is rows that are missing, not columns
+        faults |= {name: None for name, fault in faults.items() if fault == _GAPPY}
     features = [name for name, fault in faults.items() if not fault]
     if len(features) > 1 and _is_unnamed_id(table, features):
         faults[features.pop(0)] = "row ids"
+    if target:
+        labels = spell(table.typed([target])[target])
+        given = labels != ""
+        values = ((name, table.numbers(name)[0][given]) for name in features)
+        faults |= dict.fromkeys(label_copies(values, labels[given], target), "copies of the label")
+        features = [name for name in features if not faults[name]]
     reasons = [
         f"{listing(name for name in faults if faults[name] == fault)} ({fault})"
         for fault in dict.fromkeys(filter(None, faults.values()))
@@ -125,18 +118,19 @@ def choose_features(
     return features
 
 
-def _unlike_feature(table: Table, name: str) -> str | None:
+def _unlike_feature(table: Table, name: str, nodata: Sequence[float] = ()) -> str | None:
     sample = table.sample(name)
     values, words = sample.numbers(name)
     if words.sum() > np.isfinite(values).sum():
         return "dates" if _DATE.match(str(sample.cells[name][words].iloc[0])) else "text"
     values = table.numbers(name)[0]
-    found = values[~np.isnan(values)]
+    found = values[~np.isnan(values) & ~fills.matches(values, nodata)]
+    found = found[~fills.matches(found, fills.guess(found, nodata))]
     plain = " ".join(re.findall(r"[^\W_]+|#", re.sub("(?<=[a-z])(?=I[dD]$)", " ", name).lower()))
     if not len(found):
         return "empty"
     if len(values) >= 20 and len(found) < (1 - _MOST_MISSING) * len(values):
-        return f"over {_MOST_MISSING:.0%} missing"
+        return _GAPPY
     if _DATE_NAME.fullmatch(plain) or (plain == "time" and (np.diff(found) > 0).all()):
         return "dates"
     if (found % 1).any():
@@ -161,7 +155,7 @@ def match_features(table: Table, schema: Schema, choice: str | None) -> list[str
     """The columns that hold a model's features: by name where both sides have names."""
     wanted = len(schema.features)
     if choice is not None:
-        features = select(choice, table.names, table.find, "column")
+        features = select(choice, table.names, "column")
         if len(features) != wanted:
             raise InputError(f"--features names {len(features)} and the model has {wanted}")
         return features
@@ -205,32 +199,3 @@ def match_target(table: Table, schema: Schema, features: list[str]) -> str | Non
         same = len(table.names) == len(schema.columns)
         target = table.names[schema.columns.index(schema.target)] if same else None
     return None if target in features else target
-
-
-def feature_values(
-    table: Table, features: list[str], nodata: tuple[float, ...] = ()
-) -> tuple[np.ndarray, np.ndarray]:
-    """A matrix with a row for each of the table's, and which rows are complete."""
-    X = np.empty((len(table.cells), len(features)), order="F")
-    gappy, wordy = [], []
-    for index, name in enumerate(features):
-        X[:, index], words = table.numbers(name)
-        X[np.isin(X[:, index], nodata), index] = np.nan
-        gaps = int(np.isnan(X[:, index]).sum())
-        if words.any():
-            row = table.cells.index[words.argmax()]
-            wordy.append(f"row {row} has {str(table.cells.at[row, name])[:40]!r} for {name}")
-        if gaps == len(X):
-            raise InputError(f"{table.path}: {name!r} holds no numbers. {listing(wordy[-1:])}")
-        if gaps:
-            gappy.append(f"{name}: {gaps:,}")
-    complete = np.asarray(~np.isnan(X).any(axis=1))
-    if gappy:
-        rows = table.cells.index[~complete]
-        table.notes.append(
-            f"Cannot use {counted(len(rows), 'row')} with missing values ({listing(gappy, 5)}): "
-            f"row {listing(rows, 5)}."
-        )
-    if wordy:
-        table.notes.append(f"What is not a number counts as missing: {listing(wordy, 3)}.")
-    return X, complete

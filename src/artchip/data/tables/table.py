@@ -1,16 +1,23 @@
 """A table's cells under their column names, whatever file they came from."""
 
 import re
-from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from artchip.data.cells import counted, fold, listing, numbers, readings, tidy
+from artchip.data.names import distinct, finder, fold, tidy
+from artchip.data.tables.cells import numbers, readings
 from artchip.errors import InputError
+from artchip.wording import counted, listing
 
+# Gives the text of a file's columns, by their places, under the file's row numbers.
+Reread = Callable[[list[int]], pd.DataFrame]
+
+SAMPLE_ROWS = 2000
 _TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?")
 
 
@@ -21,6 +28,9 @@ class Table:
     named: bool  # False where the names are ours: "column 1" and so on
     decimal: str = "."
     notes: list[str] = field(default_factory=list)
+    reread: Reread | None = None  # None where `cells` lost nothing in the reading
+    places: dict[str, int] = field(default_factory=dict)  # each column's, in the file
+    _typed: dict[str, pd.Series] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -30,23 +40,36 @@ class Table:
         """A column's values, NaN where it has none, and which of those cells hold a word."""
         return numbers(self.cells[name], self.decimal)
 
+    def typed(self, names: list[str]) -> pd.DataFrame:
+        """Columns as the file spells them, where `cells` has made 1.1 of 1.10 or 7 of 007."""
+        parsed = [
+            name
+            for name in names
+            if name not in self._typed and pd.api.types.infer_dtype(self.cells[name]) != "string"
+        ]
+        if parsed and self.reread:
+            text = self.reread([self.places[name] for name in parsed]).loc[self.cells.index]
+            self._typed |= {name: text[self.places[name]] for name in parsed}
+        columns = {name: self._typed.get(name, self.cells[name]) for name in names}
+        return pd.DataFrame(columns, self.cells.index)
+
     def sample(self, name: str) -> "Table":
         """Enough of one column to tell its kind, since words are slow to read as numbers."""
-        return replace(self, cells=self.cells[[name]].iloc[:: len(self.cells) // 2000 + 1])
+        return replace(self, cells=self.cells[[name]].iloc[:: len(self.cells) // SAMPLE_ROWS + 1])
 
-    def find(self, name: str) -> str | None:
-        """The column of that name or, failing that, the one that differs in case and spacing."""
-        if name in self.cells.columns:
-            return name
-        alike = [column for column in self.names if name_key(column) == name_key(name)]
-        return alike[0] if len(alike) == 1 else None
+    @cached_property
+    def find(self) -> Callable[[str], str | None]:
+        """The column of a name or, failing that, the one that differs in case and spacing."""
+        return finder(self.names)
 
 
-def name_key(name: str) -> str:
-    return re.sub(r"[\s_.()\[\]-]+", "", fold(name))
-
-
-def assemble(path: Path, cells: pd.DataFrame, names: list[str] | None, decimal: str = ".") -> Table:
+def assemble(
+    path: Path,
+    cells: pd.DataFrame,
+    names: list[str] | None,
+    decimal: str = ".",
+    reread: Reread | None = None,
+) -> Table:
     """Name the columns, and drop what is not data: blank rows and columns, and a footer."""
     given = [tidy(name) for name in names or []]
     given += [""] * (cells.shape[1] - len(given))
@@ -68,7 +91,8 @@ def assemble(path: Path, cells: pd.DataFrame, names: list[str] | None, decimal: 
     if not end:
         raise InputError(f"{path} has no rows of data")
     cells = cells.iloc[:end].set_axis(distinct([given[index] for index in columns]), axis=1)
-    return Table(path, cells, names is not None, decimal, notes)
+    places = dict(zip(cells.columns, columns, strict=True))
+    return Table(path, cells, names is not None, decimal, notes, reread, places)
 
 
 def _is_footer(cells: pd.DataFrame, row: int) -> bool:
@@ -83,16 +107,3 @@ def _is_footer(cells: pd.DataFrame, row: int) -> bool:
     return first.startswith(("#", "`")) or (
         not readings(first) and len(first) > 4 and (among_numbers or first.count(" ") > 1)
     )
-
-
-def distinct(names: list[str]) -> list[str]:
-    seen: Counter[str] = Counter()
-    unique = []
-    for place, given in enumerate(names, 1):
-        name = given or f"column {place}"
-        while seen[name]:
-            seen[name] += 1
-            name = f"{name} ({seen[name]})"
-        seen[name] += 1
-        unique.append(name)
-    return unique

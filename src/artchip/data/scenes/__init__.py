@@ -1,0 +1,1 @@
+"""Reading scenes and their ground truth."""

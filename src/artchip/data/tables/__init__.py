@@ -1,0 +1,1 @@
+"""Reading tables: delimited text, workbooks, ARFF and NumPy archives."""
