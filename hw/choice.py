@@ -1,53 +1,82 @@
 """The exact comparison of choice values: two multipliers for `weber`, none for `difference`."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Value
-from amaranth.lib import wiring
+from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
 from artchip.hw.pipeline import delayed, flow, less
 from artchip.hw.spec import CoreSpec
+from artchip.model.rules import Choice
 
 COMPARE_DELAY = 2
 
 
 def choice_key(spec: CoreSpec, norm: Value, distance: Value) -> Value:
     """The denominator of the `weber` choice, or the `difference` choice plus a constant."""
-    if spec.rules.choice == "weber":
+    if spec.rules.choice == Choice.WEBER:
         quarters = spec.format.alpha_q
         whole = norm + (quarters >> 2) if quarters >> 2 else norm
         return Cat(Const(quarters & 3, 2), whole)
     # 2^k · S − (2^k − 1) · N equals N − 2^k · distance.
-    return norm + (~distance[: spec.norm_bits]).shift_left(spec.format.shift)
+    return norm + (~distance).shift_left(spec.format.shift)
 
 
-def address(spec: CoreSpec, node: Any) -> Value:
-    """A value that sorts nodes into address order."""
-    return Cat(node.number, node.label) if spec.stacked else node.number
+def distance_of(spec: CoreSpec, node: Any) -> Value:
+    """A candidate's distance. Under `weber` the tree need not carry it."""
+    if spec.rules.choice != Choice.WEBER:
+        return node.distance
+    whole, excess = spec.format.alpha_q >> 2, node.key[2:] - node.overlap
+    return excess - whole if whole else excess
+
+
+@dataclass(frozen=True)
+class Order:
+    """How candidates rank: by choice value, and then by address."""
+
+    candidate: data.StructLayout
+    choice: Choice
+    stacked: bool  # addresses go by class first
+
+    @classmethod
+    def of(cls, spec: CoreSpec) -> "Order":
+        return cls(layouts.candidate(spec), spec.rules.choice, spec.stacked)
+
+    def address(self, node: Any) -> Value:
+        return Cat(node.number, node.label) if self.stacked else node.number
 
 
 class Comparator(wiring.Component):
-    """Picks the higher ranked of two candidates, or with `reverse` the lower.
+    """Picks the higher ranked of two candidates. A valid one beats an invalid one.
 
-    A valid candidate beats an invalid one. Equal choice values go by address; with `ordered`, `a`
-    is known to come first. `a_wins` follows the inputs by one cycle, and `best` by two.
-    `relaxed` adds a cycle to both, for a faster clock. `reverse` must not change while candidates
-    are inside.
+    With `ordered`, `a` is known to have the lower address. `relaxed` adds a cycle to each latency,
+    for a faster clock.
+
+    Members
+    -------
+    a, b : In(flow(order.candidate))
+    reverse : In(1)
+        Pick the lower ranked. It must not change while candidates are inside.
+    a_wins : Out(1)
+        One cycle later.
+    best : Out(flow(order.candidate))
+        COMPARE_DELAY cycles later.
     """
 
-    def __init__(self, spec: CoreSpec, *, ordered: bool, relaxed: bool = False) -> None:
-        self._spec, self._ordered, self._relaxed = spec, ordered, relaxed
-        port = flow(layouts.candidate(spec))
+    def __init__(self, order: Order, *, ordered: bool, relaxed: bool = False) -> None:
+        self._order, self._ordered, self._relaxed = order, ordered, relaxed
+        port = flow(order.candidate)
         super().__init__(
             {"a": In(port), "b": In(port), "reverse": In(1), "a_wins": Out(1), "best": Out(port)}
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        spec, a, b = self._spec, self.a.payload, self.b.payload
-        if spec.rules.choice == "weber":
+        order, a, b = self._order, self.a.payload, self.b.payload
+        if order.choice == Choice.WEBER:
             scores = a.overlap * b.key, b.overlap * a.key
         else:
             scores = a.key, b.key
@@ -56,7 +85,7 @@ class Comparator(wiring.Component):
         if self._ordered:
             higher = ~less(a_score, b_score)
         else:
-            b_first = delayed(m, less(address(spec, b), address(spec, a)), name="b_first")
+            b_first = delayed(m, less(order.address(b), order.address(a)), name="b_first")
             higher = less(Cat(b_first, b_score), Cat(1, a_score))
 
         a_wins = Mux(a_valid & b_valid, higher ^ self.reverse, a_valid)

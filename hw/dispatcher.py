@@ -7,75 +7,93 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.category_layer import Schedule
-from artchip.hw.commands import Op, command_layout
-from artchip.hw.controller import job_signature
-from artchip.hw.pipeline import flow, queue, register
+from artchip.hw.opcodes import Op, Status
+from artchip.hw.pipeline import flow, queue, register, thermometer
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import first_query
 
 
+def work_signature(spec: CoreSpec) -> wiring.Signature:
+    """A dispatcher's side of the controller. Only the oldest command is ever offered.
+
+    A classification comes as its winner, in `classified`. Any other command comes in `jobs`, and is
+    taken when it is finished; `status` is its status in the next cycle. Each scan of a search has
+    a winner in `searched`: the dispatcher starts the first, and the controller asks for more on
+    `again`.
+    """
+    winners = stream.Signature(layouts.winner(spec))
+    return wiring.Signature(
+        {
+            "classified": Out(winners),
+            "jobs": Out(stream.Signature(layouts.job(spec))),
+            "searched": Out(winners),
+            "again": In(stream.Signature(layouts.query(spec))),
+            "status": In(Status),
+            "vigilance": In(spec.overlap_bits),
+        }
+    )
+
+
 def dispatcher_ports(spec: CoreSpec) -> dict[str, Any]:
-    """A dispatcher takes commands while `open`, and starts their scans."""
     return {
-        "command": In(stream.Signature(command_layout(spec))),
+        "jobs": In(stream.Signature(layouts.job(spec))),
         "open": In(1),
         "requests": Out(stream.Signature(layouts.request(spec))),
         "winners": In(flow(layouts.winner(spec))),
-        "work": Out(job_signature(spec)),
+        "work": Out(work_signature(spec)),
     }
 
 
-def queue_depth(spec: CoreSpec) -> int:
-    """By default, enough to keep the layer full when scans are one row long."""
-    return spec.queue or Schedule(spec).winner // 2 + 5
-
-
 class Dispatcher(wiring.Component):
-    """Takes a command every other cycle at most, and requests its scan the cycle after.
+    """A scan starts only when its winner has one of `depth` places to wait, so nothing stalls.
 
-    A scan starts only when its winner has a place to wait, so the layer never has to stall.
+    Members
+    -------
+    jobs, open : In(stream(layouts.job)), In(1)
+        Taken while `open`, every other cycle at most.
+    requests : Out(stream(layouts.request))
+        A job's scan, from the cycle after.
+    winners : In(flow(layouts.winner))
+    work : Out(work_signature)
+        A winner is offered the cycle after it arrives.
     """
 
-    def __init__(self, spec: CoreSpec) -> None:
-        self._spec = spec
+    def __init__(self, spec: CoreSpec, depth: int) -> None:
+        self._spec, self._depth = spec, depth
         super().__init__(dispatcher_ports(spec))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         spec, work, requests = self._spec, self.work, self.requests
-        depth = queue_depth(spec)
-        arrivals, waiting = queue(m, layouts.winner(spec), depth, "waiting")
-        m.d.comb += [arrivals.valid.eq(self.winners.valid), arrivals.p.eq(self.winners.p)]
-        wiring.connect(m, waiting, wiring.flipped(work.winners))
-
-        held = register(command_layout(spec), "held")
+        held = register(layouts.job(spec), "held")
         full, classify, learn = Signal(), Signal(), Signal()
-        m.d.comb += self.command.ready.eq(self.open & ~full)
-        with m.If(self.command.ready):
+        m.d.comb += self.jobs.ready.eq(self.open & ~full)
+        with m.If(self.jobs.ready):
             m.d.sync += [
-                held.eq(self.command.payload),
-                full.eq(self.command.valid),
-                classify.eq(self.command.valid & (self.command.payload.op == Op.CLASSIFY)),
-                learn.eq(self.command.valid & (self.command.payload.op == Op.LEARN)),
+                held.eq(self.jobs.payload),
+                full.eq(self.jobs.valid),
+                classify.eq(self.jobs.valid & (self.jobs.payload.op == Op.CLASSIFY)),
+                learn.eq(self.jobs.valid & (self.jobs.payload.op == Op.LEARN)),
             ]
-
-        # One bit for each classification in flight, so that both limits are single flip-flops.
-        in_flight = Signal(depth)
-        launched, retired = Signal(), work.finished & in_flight[0]
-        with m.If(launched & ~retired):
-            m.d.sync += in_flight.eq(in_flight << 1 | 1)
-        with m.Elif(retired & ~launched):
-            m.d.sync += in_flight.eq(in_flight >> 1)
-
-        m.d.comb += [
-            requests.payload.sample.eq(held.data),
-            work.job.eq(held),
-            work.classify.eq(in_flight[0]),
-            work.other.eq(full & ~classify & ~in_flight[0]),
-        ]
-        with m.If(work.finished & ~in_flight[0]):
+        with m.If(work.jobs.ready):
             m.d.sync += full.eq(0)
+
+        launched, retired = Signal(), work.classified.valid & work.classified.ready
+        in_flight = thermometer(m, self._depth, launched, retired)
+        arrivals, waiting = queue(m, layouts.winner(spec), self._depth, "waiting")
+        m.d.comb += [
+            arrivals.valid.eq(self.winners.valid),
+            arrivals.payload.eq(self.winners.payload),
+            waiting.ready.eq((in_flight[0] & work.classified.ready) | work.searched.ready),
+            work.classified.valid.eq(waiting.valid & in_flight[0]),
+            work.classified.payload.eq(waiting.payload),
+            work.searched.valid.eq(waiting.valid & ~in_flight[0]),
+            work.searched.payload.eq(waiting.payload),
+            work.jobs.valid.eq(full & ~classify & ~in_flight[0]),
+            work.jobs.payload.eq(held),
+            requests.payload.sample.eq(held.data),
+            requests.payload.slot.eq(held.slot),
+        ]
 
         with m.If(classify):
             m.d.comb += [

@@ -6,19 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from artchip.hw import layouts
 from artchip.hw.parts import padded_parts
 from artchip.hw.spec import CoreSpec, ceil_div
 
 if TYPE_CHECKING:
     from artchip.model.estimators.boxes import BoxEstimator
-
-
-@dataclass(frozen=True)
-class Bank:
-    """The contents of one lane's RAMs."""
-
-    weights: list[int]
-    headers: list[int]
 
 
 def words(values: np.ndarray, width: int) -> list[int]:
@@ -84,10 +77,9 @@ class Image:
         """`model` must suit the core: `artchip.hw.sizing.check_suits` says whether it does."""
         weights = model.weights_
         order = by_position(weights, spec.lanes) if spec.prune else slice(None)
-        threshold = spec.format.threshold(model.vigilance_)
-        return cls(
-            spec, weights[order], model.node_codes_[order], model.node_numbers_[order], threshold
-        )
+        nodes = weights[order], model.node_codes_[order], model.node_numbers_[order]
+        familiar, threshold = model.thresholds(), spec.format.threshold(model.vigilance_)
+        return cls(spec, *nodes, threshold, int(familiar.level), int(familiar.radius))
 
     @classmethod
     def empty(cls, spec: CoreSpec) -> "Image":
@@ -95,44 +87,37 @@ class Image:
         return cls(spec, none.reshape(0, 2 * spec.format.features), none, none, 0)
 
     @cached_property
-    def _slots(self) -> np.ndarray:
+    def slots(self) -> np.ndarray:
         """Each node's row · lanes + lane."""
         if self.spec.stacked:
             return np.array(self.spec.first_rows)[self.labels] * self.spec.lanes + self.numbers
         return np.arange(len(self.labels))
 
-    def _grid(self, values: np.ndarray, vacant: int = 0) -> np.ndarray:
+    def grid(self, values: np.ndarray, vacant: int = 0) -> np.ndarray:
         """Values by row and lane."""
         grid = np.full((self.spec.rows * self.spec.lanes, *values.shape[1:]), vacant, np.int64)
-        grid[self._slots] = values
+        grid[self.slots] = values
         return grid.reshape(self.spec.rows, self.spec.lanes, *values.shape[1:])
 
-    def banks(self) -> list[Bank]:
-        spec = self.spec
-        parts = self._grid(padded_parts(spec, self.weights))
-        tag_bits = spec.label_bits * (spec.class_memory == "tags")
-        extras = self.labels * bool(tag_bits) | self.numbers * spec.prune << tag_bits
-        headers = self._grid(self.weights.sum(axis=1, dtype=np.int64) | extras << spec.norm_bits)
+    def banks(self) -> list[list[int]]:
+        """The contents of each lane's RAM of weights."""
+        spec, parts = self.spec, self.grid(padded_parts(self.spec, self.weights))
         return [
-            Bank(
-                words(parts[:, lane].reshape(spec.rows * spec.fold, -1), spec.format.weight_bits),
-                headers[:, lane].tolist(),
-            )
+            words(parts[:, lane].reshape(spec.rows * spec.fold, -1), spec.format.weight_bits)
             for lane in range(spec.lanes)
         ]
 
+    def headers(self, rams: int) -> list[list[int]]:
+        """The contents of each RAM of headers, when nodes are dealt to `rams` of them in turn."""
+        norms = self.weights.sum(axis=1, dtype=np.int64)
+        values = {"norm": norms, "label": self.labels, "number": self.numbers}
+        packed = sum(
+            values[name].astype(np.int64) << field.offset
+            for name, field in layouts.header(self.spec)
+            if field.width
+        )
+        return self.grid(np.asarray(packed)).reshape(-1, rams).T.tolist()
+
     def fills(self) -> list[int]:
         """How many nodes each row holds."""
-        return self._grid(np.ones_like(self.labels)).sum(axis=1).tolist()
-
-    def bounds(self) -> list[int]:
-        """Each row's element-wise minimum weights."""
-        least = self._grid(self.weights, vacant=self.spec.format.one).min(axis=1)
-        return words(least, self.spec.format.weight_bits)
-
-    def directory(self) -> list[int]:
-        """By node number, the row and above it the lane."""
-        rows, lanes = np.divmod(self._slots, self.spec.lanes)
-        entries = np.zeros(self.spec.capacity, np.int64)
-        entries[self.numbers] = rows | lanes << self.spec.row_bits
-        return entries.tolist()
+        return self.grid(np.ones_like(self.labels)).sum(axis=1).tolist()

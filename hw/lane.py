@@ -1,92 +1,61 @@
-"""One lane of the category layer: a bank of nodes and the min-accumulator that reads it."""
+"""One lane of the category layer: a RAM of weights and the min-accumulator that reads it."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from amaranth import Module
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from artchip.hw import layouts
-from artchip.hw.choice import choice_key
-from artchip.hw.image import Bank
-from artchip.hw.min_accumulator import MinAccumulator
-from artchip.hw.pipeline import block_ram, delayed, named, register
-from artchip.hw.spec import CoreSpec
-
-
-def ram_delay(spec: CoreSpec) -> int:
-    return 1 + spec.ram_registers
+from artchip.hw.min_accumulator import MinAccumulator, Part
+from artchip.hw.pipeline import single_port_ram
 
 
 class Lane(wiring.Component):
-    """Weights and headers lie in separate RAMs, so that a header is read only when it is needed.
+    """Measures a sample's distance from one node after another, a part a cycle.
 
-    `weights` follows `address` by `ram_delay` cycles, and `inputs`, `enable` and `first` must come
-    with it. `row` must follow `address` by `accumulator_delay`, and `node` follows `row` by
-    `ram_delay` + 1. Its label and number are zero unless headers hold them.
+    It powers up holding `contents`, a word a part. `ram_delay` is 1, or 2 for a faster clock.
+
+    Members
+    -------
+    address, write, new_weights : In
+        The part to read or, with `write`, to replace.
+    weights : Out
+        The part read, `ram_delay` cycles later.
+    inputs, enable, first : In
+        As `MinAccumulator`'s. They come with `weights`.
+    distance : Out(distance_bits)
+        `part.sum_delay` cycles after the node's last `weights`.
     """
 
-    def __init__(self, spec: CoreSpec, bank: Bank) -> None:
-        self._spec, self._bank = spec, bank
+    def __init__(
+        self, part: Part, distance_bits: int, contents: Sequence[int], ram_delay: int
+    ) -> None:
+        self._part, self._contents, self._ram_delay = part, contents, ram_delay
         super().__init__(
             {
-                "address": In(range(max(2, spec.rows * spec.fold))),
-                "write_weights": In(1),
-                "new_weights": In(spec.part_bits),
-                "weights": Out(spec.part_bits),
-                "inputs": In(spec.part_bits),
+                "address": In(range(max(2, len(contents)))),
+                "write": In(1),
+                "new_weights": In(part.bits),
+                "weights": Out(part.bits),
+                "inputs": In(part.bits),
                 "enable": In(1),
                 "first": In(1),
-                "row": In(spec.row_bits),
-                "write_header": In(1),
-                "new_header": In(layouts.header(spec)),
-                "node": Out(layouts.candidate(spec)),
+                "distance": Out(distance_bits),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        spec = self._spec
-
-        def ram(name: str, contents: list[int], address: Any, write: Any, word: Any) -> Any:
-            reader, writer = block_ram(m, word.shape(), contents, name)
-            m.d.comb += [
-                reader.addr.eq(address),
-                writer.addr.eq(address),
-                writer.en.eq(write),
-                writer.data.eq(word),
-            ]
-            return delayed(m, reader.data, spec.ram_registers, f"{name}_out")
-
-        weights = ram(
-            "weight_ram", self._bank.weights, self.address, self.write_weights, self.new_weights
-        )
-        header = layouts.header(spec)(
-            ram(
-                "header_ram",
-                self._bank.headers,
-                self.row,
-                self.write_header,
-                self.new_header.as_value(),
-            )
-        )
-
-        m.submodules.accumulator = accumulator = MinAccumulator(spec)
+        port = self.address, self.write, self.new_weights
+        weights = single_port_ram(m, self._contents, *port, self._ram_delay, "weight_ram")
+        m.submodules.accumulator = accumulator = MinAccumulator(self._part, len(self.distance))
         m.d.comb += [
             self.weights.eq(weights),
             accumulator.weights.eq(weights),
             accumulator.inputs.eq(self.inputs),
             accumulator.enable.eq(self.enable),
             accumulator.first.eq(self.first),
+            self.distance.eq(accumulator.distance),
         ]
-        distance = named(m, accumulator.distance[: spec.norm_bits], "distance")
-        node = register(layouts.candidate(spec), "node")
-        m.d.sync += [
-            node.overlap.eq(header.norm - distance),
-            node.key.eq(choice_key(spec, header.norm, distance)),
-            node.distance.eq(distance),
-            node.label.eq(header.label),
-            node.number.eq(header.number),
-        ]
-        m.d.comb += self.node.eq(node)
         return m

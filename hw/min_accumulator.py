@@ -1,32 +1,48 @@
 """The min-accumulator: one subtractor a weight and an adder tree, with no multiplier."""
 
+from dataclasses import dataclass
 from typing import Any
 
 from amaranth import Module, Mux, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from artchip.hw.parts import fields
-from artchip.hw.pipeline import delayed, named, reduced, register, tree_levels
+from artchip.hw.pipeline import delayed, fields, named, reduced, register, tree_levels
 from artchip.hw.spec import CoreSpec
 
 
-def accumulator_delay(spec: CoreSpec) -> int:
-    return 1 + tree_levels(2 * spec.part_features) + (spec.fold > 1)
+@dataclass(frozen=True)
+class Part:
+    """What a lane takes in one cycle: `count` weights of `width` bits, of a node's `fold` parts."""
+
+    count: int
+    width: int
+    fold: int = 1
+
+    @classmethod
+    def of(cls, spec: CoreSpec) -> "Part":
+        return cls(2 * spec.part_features, spec.format.weight_bits, spec.fold)
+
+    @property
+    def bits(self) -> int:
+        return self.count * self.width
+
+    @property
+    def sum_delay(self) -> int:
+        """Cycles from a node's last part to a sum over all of its parts."""
+        return 1 + tree_levels(self.count) + (self.fold > 1)
 
 
-def sum_bits(spec: CoreSpec) -> int:
-    return (2 * spec.format.features << spec.format.weight_bits).bit_length()
-
-
-def accumulated(m: Module, spec: CoreSpec, terms: list[Value], enable: Value, first: Value) -> Any:
-    """The sum of a node's terms over its parts, one cycle sooner than `accumulator_delay`."""
+def accumulated(
+    m: Module, part: Part, terms: list[Value], enable: Value, first: Value, width: int
+) -> Any:
+    """The sum of a node's terms over its parts, one cycle sooner than `part.sum_delay`."""
     total = reduced(m, terms, lambda left, right: left + right, "sum")
-    if spec.fold == 1:
+    if part.fold == 1:
         return total
     wait = tree_levels(len(terms))
     enable, first = delayed(m, enable, wait, "enable"), delayed(m, first, wait, "first")
-    running = register(sum_bits(spec), "running")
+    running = register(width, "running")
     with m.If(enable):
         m.d.sync += running.eq(Mux(first, 0, running) + total)
     return running
@@ -38,29 +54,36 @@ class MinAccumulator(wiring.Component):
     The overlap Σ min(A, w) is the node's norm less this. Summing the distance needs half the logic
     of summing the minima, and bounds a whole row when it is given the row's bounding box.
 
-    `distance` is valid `accumulator_delay` cycles after a node's last part. Parts are taken while
-    `enable` is high, and `first` marks the first; both are ignored at a fold of 1.
+    Members
+    -------
+    inputs, weights : In
+        A part of the complement-coded sample, and of the node.
+    enable, first : In
+        A part is here, and it is the node's first. Both are ignored at a fold of 1.
+    distance : Out(distance_bits)
+        Valid `part.sum_delay` cycles after the node's last part.
     """
 
-    def __init__(self, spec: CoreSpec) -> None:
-        self._spec = spec
+    def __init__(self, part: Part, distance_bits: int) -> None:
+        self._part = part
         super().__init__(
             {
-                "inputs": In(spec.part_bits),
-                "weights": In(spec.part_bits),
+                "inputs": In(part.bits),
+                "weights": In(part.bits),
                 "enable": In(1),
                 "first": In(1),
-                "distance": Out(sum_bits(spec)),
+                "distance": Out(distance_bits),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        width = self._spec.format.weight_bits
+        width = self._part.width
         gaps = []
         for a, w in zip(fields(self.inputs, width), fields(self.weights, width), strict=True):
             excess = named(m, w - a, "excess")
             gaps.append(delayed(m, Mux(excess[-1], 0, excess[:width]), name="gap"))
         enable, first = (delayed(m, flag, name="flag") for flag in (self.enable, self.first))
-        m.d.comb += self.distance.eq(accumulated(m, self._spec, gaps, enable, first))
+        total = accumulated(m, self._part, gaps, enable, first, len(self.distance))
+        m.d.comb += self.distance.eq(total)
         return m

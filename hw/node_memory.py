@@ -7,9 +7,24 @@ from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.image import Image
-from artchip.hw.pipeline import delayed, divided, flow, less, register, times
+from artchip.hw.pipeline import delayed, divided, flow, less, named, register, times
 from artchip.hw.spec import CoreSpec
+
+
+def memory_ports(spec: CoreSpec) -> dict[str, Any]:
+    """A class memory knows which nodes are committed. What it counts outlives a reset.
+
+    It turns `requests` into the `rows` to scan. It takes a `find` in the cycle in which it answers
+    on `found`. It counts each new node that is `stored`, and none after `clear`.
+    """
+    return {
+        "requests": In(stream.Signature(layouts.request(spec))),
+        "rows": Out(stream.Signature(layouts.row(spec))),
+        "find": In(stream.Signature(layouts.find(spec))),
+        "found": Out(flow(layouts.found(spec))),
+        "stored": In(flow(layouts.stored(spec))),
+        "clear": In(1),
+    }
 
 
 def division_delay(spec: CoreSpec) -> int:
@@ -17,104 +32,81 @@ def division_delay(spec: CoreSpec) -> int:
     return 2 * (spec.lanes.bit_count() > 1)
 
 
-def lookup_signature(spec: CoreSpec) -> wiring.Signature:
-    """Finds node `number` of stack `label`, or with `append` the place for a new one.
+def find_begins(m: Module, memory: Any) -> Value:
+    """The first cycle of each `find`."""
+    begun = delayed(m, memory.find.valid & ~memory.found.valid, name="begun", reset=True)
+    m.d.comb += memory.find.ready.eq(memory.found.valid)
+    return named(m, memory.find.valid & ~begun, "begins")
 
-    `find` is a pulse, the other inputs stay steady from then on, and `found` pulses once the
-    answers are ready. `new` says that the node would be an addition, and `room` that one fits.
+
+def answer_by_count(m: Module, memory: Any, count: Value, depth: Any, any_order: Any = 0) -> None:
+    """Drive all of `found` that depends only on a count, a cycle later.
+
+    With `any_order`, any number below the depth is taken for a new node.
     """
-    return wiring.Signature(
-        {
-            "find": Out(1),
-            "label": Out(spec.label_bits),
-            "number": Out(spec.count_bits),
-            "append": Out(1),
-            "open_row": Out(spec.row_bits),
-            "loading": Out(1),
-            "clear": Out(1),
-            "found": In(1),
-            "count": In(spec.count_bits),
-            "exists": In(1),
-            "new": In(1),
-            "room": In(1),
-        }
-    )
+    find, found = memory.find.payload, memory.found.payload
+    known = ~find.append & ~Value.cast(any_order)
+    next_number = (find.number == count) | (any_order & (find.number < depth))
+    m.d.comb += [
+        found.count.eq(count),
+        found.exists.eq(delayed(m, known & less(find.number, count), name="exists")),
+        found.new.eq(delayed(m, find.append | next_number, name="new")),
+        found.room.eq(delayed(m, count != depth, name="room")),
+        found.place.label.eq(find.label),
+        found.place.number.eq(delayed(m, Mux(find.append, count, find.number), name="number")),
+    ]
 
 
-class NodeMemory(wiring.Component):
-    """Knows which nodes are committed: turns `requests` into the `rows` to scan, and finds nodes.
+def answer_in_order(m: Module, spec: CoreSpec, memory: Any, first_row: Any, waited: int) -> None:
+    """Finish `found`, for nodes that fill rows in order from `first_row`."""
+    place, wait = memory.found.payload.place, division_delay(spec) // 2
+    number = named(m, place.number, "found_number")
+    row = delayed(m, divided(number, spec.lanes), wait, "quotient")
+    m.d.comb += [
+        place.row.eq(delayed(m, first_row + row, wait, "row")),
+        place.lane.eq(delayed(m, number - times(row, spec.lanes), wait, "lane")),
+        memory.found.valid.eq(
+            delayed(m, find_begins(m, memory), waited + 2 * wait, "found", reset=True)
+        ),
+    ]
 
-    `place` belongs with `lookup`'s answers. `stored` carries the last part of a node written there,
-    and counts the node if it is new. What is counted outlives a reset.
+
+class RowWalker(wiring.Component):
+    """Lists the rows of one stack after another, one a cycle with no gap between stacks.
+
+    Members
+    -------
+    stacks, count : In(stream(layouts.row)), In
+        A stack's first row and its number of nodes. `last` says that it ends the scan.
+    rows : Out(stream(layouts.row))
+        From one cycle later.
     """
 
-    def __init__(self, spec: CoreSpec, image: Image, **ports: Any) -> None:
-        self._spec, self._image = spec, image
-        super().__init__(
-            {
-                "requests": In(stream.Signature(layouts.request(spec))),
-                "rows": Out(stream.Signature(layouts.row(spec))),
-                "lookup": In(lookup_signature(spec)),
-                "place": Out(layouts.place(spec)),
-                "stored": In(flow(spec.part_bits)),
-                **ports,
-            }
+    def __init__(self, spec: CoreSpec) -> None:
+        self._lanes = spec.lanes
+        rows = stream.Signature(layouts.row(spec))
+        super().__init__({"stacks": In(rows), "count": In(spec.count_bits), "rows": Out(rows)})
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        lanes = self._lanes
+        row, left = (
+            register(self.rows.payload.shape(), "walk"),
+            Signal.like(self.count, reset_less=True),
         )
-
-    def _check(self, m: Module, count: Value, depth: Any, appends: Any = 0) -> Value:
-        """Drive the answers that depend only on a count, a cycle later. Returns the node's number.
-
-        With `appends`, any number below the depth is taken for a new node.
-        """
-        lookup = self.lookup
-        known = ~lookup.append & ~Value.cast(appends)
-        next_number = (lookup.number == count) | (appends & (lookup.number < depth))
+        ends = register(1, "ends")
         m.d.comb += [
-            lookup.count.eq(count),
-            lookup.exists.eq(delayed(m, known & less(lookup.number, count), name="exists")),
-            lookup.new.eq(delayed(m, lookup.append | next_number, name="new")),
-            lookup.room.eq(delayed(m, count != depth, name="room")),
-        ]
-        number = Mux(lookup.append, count, lookup.number)[: self._spec.number_bits]
-        number = delayed(m, number, name="number")
-        m.d.comb += [self.place.label.eq(lookup.label), self.place.number.eq(number)]
-        return number
-
-    def _locate(self, m: Module, number: Value, first_row: Any, waited: int) -> None:
-        """Drive `place` and `found` for nodes that fill rows in order from `first_row`."""
-        lanes, wait = self._spec.lanes, division_delay(self._spec) // 2
-        row = delayed(m, divided(number, lanes), wait, "quotient")
-        m.d.comb += [
-            self.place.row.eq(delayed(m, first_row + row, wait, "row")),
-            self.place.lane.eq(delayed(m, number - times(row, lanes), wait, "lane")),
-            self.lookup.found.eq(
-                delayed(m, self.lookup.find, waited + 2 * wait, "found", reset=True)
-            ),
-        ]
-
-    def _walk(self, m: Module, valid: Value, start: Any, count: Value) -> Value:
-        """Send the rows of `count` nodes from row `start`, one a cycle with no gap between stacks.
-
-        `start.last` says that no stack follows. Returns whether `start` is taken this cycle.
-        """
-        lanes = self._spec.lanes
-        row = register(layouts.row(self._spec), "walk")
-        left = register(self._spec.count_bits, "left")
-        ends, final = register(1, "ends"), register(1, "final")
-        free = Signal()
-        m.d.comb += [
-            free.eq(~self.rows.valid | (self.rows.ready & ends)),
+            self.stacks.ready.eq(~self.rows.valid | (self.rows.ready & ends)),
             self.rows.payload.eq(row),
             self.rows.payload.fill.eq(Mux(ends, left, lanes)),
-            self.rows.payload.last.eq(ends & final),
+            self.rows.payload.last.eq(ends & row.last),
         ]
-        with m.If(free):
+        with m.If(self.stacks.ready):
             m.d.sync += [
-                self.rows.valid.eq(valid),
-                row.eq(start),
-                left.eq(count),
-                ends.eq(count <= lanes),
-                final.eq(start.last),
+                self.rows.valid.eq(self.stacks.valid),
+                row.eq(self.stacks.payload),
+                left.eq(self.count),
+                ends.eq(self.count <= lanes),
             ]
         with m.Elif(self.rows.ready):
             m.d.sync += [
@@ -123,4 +115,4 @@ class NodeMemory(wiring.Component):
                 left.eq(left - lanes),
                 ends.eq(left <= 2 * lanes),
             ]
-        return free
+        return m

@@ -21,6 +21,9 @@ class Op(IntEnum):
     FORGET = 14
     SET_STATE = 15
     GET_STATE = 16
+    # The serial link has opcodes of its own in this gap.
+    SAVE = 20
+    REVERT = 21
 
 
 class Status(IntEnum):
@@ -33,6 +36,7 @@ class Status(IntEnum):
     BAD_RANGE = 6
     LOADING = 7
     REPLACED = 8
+    FAILED = 9
 
 
 # The commands whose `data` is a sample or a node.
@@ -60,6 +64,8 @@ MEANINGS = {
         "FORGET": "Free the nodes of class `label`. The others keep their order, and close up.",
         "SET_STATE": "Set a lifelong learner's own `state`. READ and WRITE carry each node's.",
         "GET_STATE": "Give that `state`.",
+        "SAVE": "Write the nodes and thresholds to flash. Only a core with a flash store has it.",
+        "REVERT": "Return to the built-in model, now and after power-up. As SAVE.",
     },
     Status: {
         "OK": "Done.",
@@ -72,5 +78,6 @@ MEANINGS = {
         "Nothing changed.",
         "LOADING": "A load was begun and not sealed, so nothing can be learned.",
         "REPLACED": "A lifelong core gave up a node to make one for the sample.",
+        "FAILED": "The flash did not take a save, or holds no built-in model. Nothing changed.",
     },
 }

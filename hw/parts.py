@@ -5,14 +5,11 @@ weights of zero, which add nothing to a distance or a norm.
 """
 
 import numpy as np
-from amaranth import Array, Cat, Const, Value
+from amaranth import Array, Cat, Const, Module, Mux, Value
 
-from artchip.hw.spec import CoreSpec
-
-
-def fields(value: Value, width: int) -> list[Value]:
-    """Give it a signal: Amaranth would build an expression anew for each slice of it."""
-    return [value[start : start + width] for start in range(0, len(value), width)]
+from artchip.hw.pipeline import delayed, fields, named
+from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.model.format import Format
 
 
 def padded_parts(spec: CoreSpec, weights: np.ndarray) -> np.ndarray:
@@ -24,9 +21,17 @@ def padded_parts(spec: CoreSpec, weights: np.ndarray) -> np.ndarray:
     return by_part.reshape(count, spec.fold, 2 * spec.part_features)
 
 
-def complement_coded(spec: CoreSpec, codes: Value) -> Value:
+def unpadded(m: Module, spec: CoreSpec, weights: Value, part: Value, wait: int) -> Value:
+    """`weights` with zeros for its padding. It is number `part` of a node, named `wait` earlier."""
+    count, each = spec.part_features, fields(named(m, weights, "padded"), spec.format.weight_bits)
+    uses = [ceil_div(spec.format.features - index, count) for index in range(count)]
+    real = {n: delayed(m, part < n, wait, "real") if n < spec.fold else Const(1) for n in set(uses)}
+    return Cat(Mux(real[n], weight, 0) for n, weight in zip(uses * 2, each, strict=True))
+
+
+def complement_coded(fmt: Format, codes: Value) -> Value:
     """Codes, then their complements, at the scale of the weights."""
-    zeros, each = Const(0, spec.format.frac_bits), fields(codes, spec.format.bits)
+    zeros, each = Const(0, fmt.frac_bits), fields(codes, fmt.bits)
     return Cat(Cat(zeros, code) for code in [*each, *(~code for code in each)])
 
 
@@ -50,4 +55,4 @@ def from_parts(spec: CoreSpec, parts: list[Value]) -> Value:
 
 
 def part_of(parts: list[Value], index: Value) -> Value:
-    return parts[0] if len(parts) == 1 else Value.cast(Array(parts)[index])
+    return Value.cast(Array(parts)[index])

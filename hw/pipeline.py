@@ -43,6 +43,15 @@ class Taps:
         return self._taps[cycles]
 
 
+def fields(value: Value, width: int) -> list[Value]:
+    """`value` cut into slices of `width` bits, lowest first. Name an expression before slicing."""
+    return [value[start : start + width] for start in range(0, len(value), width)]
+
+
+def one_of(value: Value, choices: Sequence[int]) -> Value:
+    return Cat(value == choice for choice in choices).any()
+
+
 def named(m: Module, value: Any, name: str) -> Any:
     """Give an expression a wire, so that it is built once however often it is used."""
     wire = Signal(value.shape(), name=name)
@@ -81,7 +90,9 @@ def divided(value: Value, divisor: int) -> Value:
 
 def selected(one_hot: Value, choices: Sequence[Any]) -> Value:
     """The choice whose bit is set, or zero."""
-    terms = [Mux(bit, choice, 0) for bit, choice in zip(one_hot, choices, strict=True)]
+    terms = [
+        Mux(bit, choice, 0) for bit, choice in zip(one_hot[: len(choices)], choices, strict=True)
+    ]
     while len(terms) > 1:
         terms = [reduce(or_, terms[first : first + 2]) for first in range(0, len(terms), 2)]
     return terms[0]
@@ -98,6 +109,16 @@ def index_of(one_hot: Value) -> Value:
 def first_bits(count: Value, width: int) -> Value:
     """A mask of `width` bits with the lowest `count` set."""
     return Cat(count > index for index in range(width))
+
+
+def thermometer(m: Module, depth: int, up: Value, down: Value) -> Value:
+    """A count as one bit for each item, so that "any" and "full" are single flip-flops."""
+    count = Signal(depth, name="in_flight")
+    with m.If(up & ~down):
+        m.d.sync += count.eq(count << 1 | 1)
+    with m.Elif(down & ~up):
+        m.d.sync += count.eq(count >> 1)
+    return count
 
 
 def queue(m: Module, layout: Any, depth: int, name: str) -> tuple[Any, Any]:
@@ -117,3 +138,19 @@ def block_ram(m: Module, shape: Any, contents: Sequence[Any], name: str) -> tupl
     read, write = ram.read_port(), ram.write_port()
     m.d.comb += read.en.eq(~write.en)
     return read, write
+
+
+def single_port_ram(
+    m: Module, contents: Sequence[int], address: Any, write: Any, word: Any, delay: int, name: str
+) -> Any:
+    """The word at `address` of a new block RAM, `delay` cycles later. `write` replaces it."""
+    reader, writer = block_ram(m, Value.cast(word).shape(), contents, name)
+    m.d.comb += [
+        reader.addr.eq(address),
+        writer.addr.eq(address),
+        writer.en.eq(write),
+        writer.data.eq(word),
+    ]
+    stored = Signal.like(word, name=f"{name}_word")
+    m.d.comb += stored.eq(delayed(m, reader.data, delay - 1, f"{name}_out"))
+    return stored

@@ -74,6 +74,8 @@ class CoreSpec:
             raise InputError(
                 f"depths must be the capacity, or one for each stack, not {self.depths}"
             )
+        if self.chains and self.class_memory == ClassMemory.MAP:
+            raise InputError("the map-field baseline has no chains; leave chains at 0")
         if self.chains and not self.chainable(self.chains):
             raise InputError(
                 f"{self.lanes} lanes at a fold of {self.fold} do not make {self.chains} chains; "
@@ -113,6 +115,8 @@ class CoreSpec:
             Op.FORGET: forgets,
             Op.SET_STATE: bool(self.state_bits),
             Op.GET_STATE: bool(self.state_bits),
+            Op.SAVE: False,  # a flash store around the core answers these two
+            Op.REVERT: False,
         }
         return frozenset(op for op in Op if optional.get(op, True))
 
@@ -163,6 +167,11 @@ class CoreSpec:
     def state_bits(self) -> int:
         """What a lifelong learner keeps besides weights, for each node and for itself."""
         return 32 * (self.rules.dynamics == "lifelong")
+
+    @property
+    def ram_delay(self) -> int:
+        """Cycles from a block RAM's address to its word."""
+        return 1 + self.ram_registers
 
     @property
     def max_norm(self) -> int:

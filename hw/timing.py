@@ -1,37 +1,43 @@
-"""Cycle counts, from a command's handshake to its result's, with results always taken."""
+"""Cycle counts, from a command's last transfer to its result's, with results always taken."""
 
-from artchip.hw.category_layer import Schedule
-from artchip.hw.min_accumulator import accumulator_delay
-from artchip.hw.node_memory import division_delay
-from artchip.hw.pruning.row_filter import filter_lanes
+from artchip.hw.blocks import layer_type, memory_type, queue_depth
+from artchip.hw.commands import Op
+from artchip.hw.pruning.speculation import CHECK_DELAY
 from artchip.hw.spec import CoreSpec, ceil_div
-from artchip.hw.updater import step_delay
+from artchip.hw.updater import Updater
+from artchip.model.rules import Dynamics
+
+# Each of these is one register, or one state of the controller.
+_HELD = _FEEDER = _QUEUE = _RESULT = _VERDICT = _DONE = _REPORTED = 1
+_DECODE = 2  # IDLE and DECODE
+
+
+def in_flight(spec: CoreSpec) -> int:
+    """The most commands that a core holds: its scans, one waiting to start, and one result."""
+    return queue_depth(spec) + 2
 
 
 def scan_cycles(spec: CoreSpec, rows: int) -> int:
     """From a scan's request to its winner reaching the controller; with pruning, at most."""
-    through = max(1, rows) * spec.fold + Schedule(spec).winner + 2 + spec.stacked
-    if spec.prune:
-        through += ceil_div(spec.rows, filter_lanes(spec)) + accumulator_delay(spec) + 12
-    return through
-
-
-def classify_cycles(spec: CoreSpec, rows: int) -> int:
-    """The most that a plain core spends on a sample in a stream, with `rows` rows in use.
-
-    It assumes the default `queue`, or one long enough to cover the latency.
-    """
-    return max(1, rows) * spec.fold + (spec.fold <= 2)
+    last_beat = memory_type(spec).row_delay(spec) + _FEEDER + max(1, rows) * spec.fold - 1
+    return last_beat + layer_type(spec).delays(spec).winner + _QUEUE + CHECK_DELAY * spec.prune
 
 
 def classify_latency(spec: CoreSpec, rows: int) -> int:
     """One classification alone. Exact for a plain core; a pruned one may scan twice."""
-    return (1 + spec.prune) * scan_cycles(spec, rows) + 2
+    return _HELD + (1 + spec.prune) * scan_cycles(spec, rows) + _RESULT
+
+
+def classify_cycles(spec: CoreSpec, rows: int) -> int:
+    """The most that a plain core spends on a sample in a stream, with `rows` rows in use."""
+    scan = max(1, rows) * spec.fold + (spec.fold <= 2)  # the argmax tree's spare cycle
+    arrival = spec.fold + _HELD
+    return max(scan, arrival, ceil_div(classify_latency(spec, rows), queue_depth(spec)))
 
 
 def most_scans(spec: CoreSpec) -> int:
     """The scans that learning one sample can take, whatever the data."""
-    if spec.rules.dynamics == "fixed":
+    if spec.rules.dynamics == Dynamics.FIXED:
         scans = 1
     elif spec.pivots:
         scans = 2 * spec.capacity + 1
@@ -41,23 +47,58 @@ def most_scans(spec: CoreSpec) -> int:
     return scans + spec.prune
 
 
-def _find_cycles(spec: CoreSpec) -> int:
-    return 2 * spec.rows + 1 if spec.prune else 1 + spec.stacked + division_delay(spec)
+def _find(spec: CoreSpec) -> int:
+    return 1 + memory_type(spec).find_delay(spec)
+
+
+def _send(spec: CoreSpec) -> int:
+    """A task that reads nothing, to its last part."""
+    return spec.fold - 1 + Updater.delay(spec)
+
+
+def _rewrite(spec: CoreSpec) -> int:
+    """A task that reads a node and writes it back. Reads and writes take turns, a loop's worth."""
+    loop = _FEEDER + layer_type(spec).delays(spec).fetched + Updater.delay(spec)
+    if spec.chains:  # the loop depends on the lane
+        return 2 * spec.fold + loop
+    return spec.fold + loop * ceil_div(spec.fold, loop)
+
+
+def _peek(spec: CoreSpec) -> int:
+    """A task that reads one part."""
+    delays = layer_type(spec).delays(spec)
+    return 1 + _FEEDER + max(delays.fetched, delays.report) + _REPORTED
 
 
 def learn_cycles(spec: CoreSpec, rows: int, scans: int) -> int:
     """The most that learning one sample alone takes, if its search has `scans` scans."""
-    update = 2 * spec.fold + Schedule(spec).fetched + step_delay(spec)
-    return scans * (scan_cycles(spec, rows) + 1) + _find_cycles(spec) + update + 5
+    search = scans * (scan_cycles(spec, rows) + _VERDICT)
+    return _HELD + search + _find(spec) + _rewrite(spec) + _DONE + _RESULT
+
+
+def read_cycles(spec: CoreSpec) -> int:
+    return _DECODE + spec.fold * (_find(spec) + _peek(spec) + _DONE) + _RESULT + 2 * spec.prune
+
+
+def write_cycles(spec: CoreSpec) -> int:
+    """A node is measured, and then written."""
+    measure = _send(spec) + _FEEDER + layer_type(spec).delays(spec).report + _REPORTED
+    passes = 2 * _find(spec) + measure + _send(spec)
+    return _DECODE + passes + _DONE + _RESULT + 2 * spec.prune
 
 
 def access_cycles(spec: CoreSpec) -> int:
-    """The most that any command but CLASSIFY and LEARN takes. WRITE is the longest."""
-    passes = 2 * (spec.fold + step_delay(spec)) + Schedule(spec).report
-    return _find_cycles(spec) + passes + 8 + 2 * spec.prune
+    """The most that any command but CLASSIFY, LEARN and FORGET takes."""
+    return max(read_cycles(spec), write_cycles(spec))
+
+
+def forget_cycles(spec: CoreSpec) -> int:
+    """The most that FORGET takes: under tags, every node may move."""
+    moves = Op.FORGET in spec.ops and not spec.stacked
+    return access_cycles(spec) + moves * spec.capacity * (_peek(spec) + _rewrite(spec) + 4)
 
 
 def worst_cycles(spec: CoreSpec) -> int:
     """No command alone takes longer."""
     learn = learn_cycles(spec, spec.rows, most_scans(spec)) * spec.learning
-    return max(learn, classify_latency(spec, spec.rows), access_cycles(spec))
+    return max(learn, classify_latency(spec, spec.rows), forget_cycles(spec))

@@ -1,168 +1,162 @@
-"""The weight update and commitment, and the reading and writing of whole nodes."""
+"""The updater: reads, learns, commits, writes and moves one node, a part at a time."""
 
-from enum import IntEnum
 from typing import Any
 
-import numpy as np
-from amaranth import Cat, Module, Mux, Value
-from amaranth.lib import wiring
+from amaranth import Const, Module, Mux, Value
+from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.image import words
-from artchip.hw.parts import (
-    complement_coded,
-    fields,
-    from_parts,
-    padded_parts,
-    part_of,
-    sample_parts,
-    to_parts,
-)
-from artchip.hw.pipeline import delayed, flow, less, named, register, times
+from artchip.hw.layouts import Action
+from artchip.hw.learning_rule import LearningRule
+from artchip.hw.min_accumulator import Part
+from artchip.hw.opcodes import Op
+from artchip.hw.parts import complement_coded, unpadded
+from artchip.hw.pipeline import delayed, flow, named, one_of, register
 from artchip.hw.spec import CoreSpec
-from artchip.model.format import BETA_BITS
+from artchip.model.rules import Commit
 
 
-class Action(IntEnum):
-    READ = 0  # into `weights`, with the class in the report
-    MEASURE = 1  # only report whether the norm of `data` can be stored
-    WRITE = 2
-    UPDATE = 3
-    COMMIT = 4
-
-
-def task_signature(spec: CoreSpec) -> wiring.Signature:
-    """`start` and `done` are pulses. `action` and `data` stay steady between them."""
-    return wiring.Signature(
-        {
-            "start": Out(1),
-            "action": Out(Action),
-            "data": Out(spec.node_bits),
-            "done": In(1),
-            "weights": In(spec.node_bits),
-            "report": In(layouts.report(spec)),
-        }
-    )
-
-
-def step_delay(spec: CoreSpec) -> int:
-    """Cycles from choosing a part to its new weights."""
-    slow = spec.format.beta_q < 1 << BETA_BITS
-    return (spec.fold > 1) + spec.learning * (1 + slow)
+def _rule_delay(spec: CoreSpec) -> int:
+    return LearningRule.delay(spec.format.beta_q) * spec.learning
 
 
 class Updater(wiring.Component):
-    """Carries out one task on the node at `place`, a part a cycle.
+    """Each part is written back as soon as it has been read and moved, so no node is held whole.
 
-    Nothing here takes a reset: once started, a node is written whole and counted. `busy` tells the
-    core to leave the inputs alone until then.
+    Nothing here takes a reset: once started, a node is written whole and counted.
+
+    Members
+    -------
+    task : In(stream(layouts.task))
+        Ready whenever no task is under way.
+    done : Out(flow(layouts.done))
+        With the last write, or a cycle after the layer's last answer. Its `weights` stay until the
+        next task.
+    part, operand : Out, In
+        The part of the job's sample or node that is wanted, and that part a cycle later.
+    access : Out(flow(layouts.access))
+        A part is written `delay` cycles after it is fetched. Writes go before reads.
+    fetched, report : In(flow)
+        The layer's answers.
+    stored : Out(flow(layouts.stored))
+        With a node's last write.
     """
 
     def __init__(self, spec: CoreSpec) -> None:
         self._spec = spec
         super().__init__(
             {
-                "task": In(task_signature(spec)),
-                "place": In(layouts.place(spec)),
+                "task": In(stream.Signature(layouts.task(spec))),
+                "done": Out(flow(layouts.done(spec))),
+                "part": Out(range(spec.fold)),
+                "operand": In(spec.part_bits),
                 "access": Out(flow(layouts.access(spec))),
-                "fetched": In(flow(layouts.fetched(spec))),
+                "fetched": In(flow(spec.part_bits)),
                 "report": In(flow(layouts.report(spec))),
-                "stored": Out(flow(spec.part_bits)),
-                "busy": Out(1),
+                "stored": Out(flow(layouts.stored(spec))),
             }
         )
 
+    @staticmethod
+    def delay(spec: CoreSpec) -> int:
+        return 1 + (spec.fold > 1) + _rule_delay(spec)
+
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        spec, task, access = self._spec, self.task, self.access.payload
-        reading, sending, busy = (register(1, name) for name in ("reading", "sending", "busy"))
-        part = register(range(spec.fold), "part")
-        ends = named(m, part == spec.fold - 1, "ends")
-
-        with m.If(reading | sending):
-            m.d.sync += part.eq(part + 1)
-            with m.If(ends):
-                m.d.sync += [part.eq(0), reading.eq(0), sending.eq(0)]
-        with m.If(task.done):
+        spec, access, offered = self._spec, self.access.payload, self.task.payload
+        task, busy = register(layouts.task(spec), "held_task"), register(1, "busy")
+        begins = named(m, self.task.valid & ~busy, "begins")
+        fetches = one_of(offered.action, (Action.READ, Action.UPDATE, Action.MOVE))
+        peeks, measures = register(1, "peeks"), register(1, "measures")
+        m.d.comb += self.task.ready.eq(~busy)
+        with m.If(~busy):
+            m.d.sync += [
+                task.eq(offered),
+                busy.eq(self.task.valid),
+                peeks.eq(offered.action == Action.READ),
+                measures.eq(offered.action == Action.MEASURE),
+            ]
+        with m.Elif(self.done.valid):
             m.d.sync += busy.eq(0)
-        with m.If(task.start):
-            fetch = (task.action == Action.READ) | (task.action == Action.UPDATE)
-            m.d.sync += [busy.eq(1), reading.eq(fetch), sending.eq(~fetch)]
-        with m.If(self.fetched.valid & self.fetched.payload.last & (task.action == Action.UPDATE)):
-            m.d.sync += sending.eq(1)
 
-        held = self._hold(m)
-        wait = step_delay(spec)
-        sent, sent_part = delayed(m, sending, wait, "sent"), delayed(m, part, wait, "sent_part")
-        writes = delayed(m, task.action != Action.MEASURE, name="writes")
-        stored = named(m, sent & writes & (sent_part == spec.fold - 1), "stored")
+        # Without old weights to wait for, the parts follow one another from the start.
+        unfetched, part = register(1, "unfetched"), register(range(spec.fold), "next_part")
+        arrives = (begins & ~fetches) | unfetched | (self.fetched.valid & ~peeks)
+        arrives, ends = named(m, arrives, "arrives"), named(m, part == spec.fold - 1, "ends")
+        with m.If(arrives):
+            m.d.sync += [part.eq(Mux(ends, 0, part + 1)), unfetched.eq(~ends & ~self.fetched.valid)]
+        old = register(spec.part_bits, "old")
+        with m.If(self.fetched.valid):
+            m.d.sync += old.eq(self.fetched.payload)
+        if spec.learning:
+            one = Const(spec.format.one, spec.format.weight_bits)
+            with m.If(begins & (offered.action == Action.COMMIT)):
+                m.d.sync += old.eq(one.replicate(2 * spec.part_features))
+
+        wait = self.delay(spec)
+        sent, sent_part = delayed(m, arrives, wait, "sent"), delayed(m, part, wait, "sent_part")
+        sent_last = delayed(m, arrives & ends, wait, "sent_last")
+        reading, read_part = register(1, "reading"), register(range(spec.fold), "read_part")
+        with m.If(~busy):
+            first_part = Mux(offered.action == Action.READ, offered.part, 0)
+            m.d.sync += [reading.eq(self.task.valid & fetches), read_part.eq(first_part)]
+        with m.Elif(reading & ~sent):
+            more = ~peeks & (read_part != spec.fold - 1)
+            m.d.sync += [reading.eq(more), read_part.eq(read_part + 1)]
+
         m.d.comb += [
+            self.part.eq(part),
             self.access.valid.eq(reading | sent),
-            access.read.eq(reading),
-            access.write.eq(sent & writes),
-            access.part.eq(Mux(reading, part, sent_part)),
-            access.report.eq(
-                (access.part == spec.fold - 1)
-                & ((task.action == Action.READ) | (task.action == Action.MEASURE))
-            ),
-            access.place.eq(self.place),
-            access.weights.eq(self._new_weights(m, held, part)),
-            self.stored.valid.eq(stored),
-            self.stored.payload.eq(access.weights),
-            task.done.eq(stored | self.report.valid),
-            task.weights.eq(from_parts(spec, held)),
-            task.report.eq(self.report.payload),
-            self.busy.eq(busy),
+            access.read.eq(~sent),
+            access.write.eq(sent & ~measures),
+            access.report.eq(peeks | (measures & sent_last)),
+            access.part.eq(Mux(sent, sent_part, read_part)),
+            access.place.eq(task.place),
+            access.weights.eq(unpadded(m, spec, self._new_weights(m, task, old), part, wait)),
+            self.stored.valid.eq(sent_last & ~measures),
+            self.stored.payload.label.eq(task.place.label),
+            self.stored.payload.new.eq(task.new),
+            self.stored.payload.weights.eq(access.weights),
+            self.done.valid.eq(self.stored.valid | self._answered(m, busy, measures)),
+            self.done.payload.number.eq(task.place.number),
+            self.done.payload.weights.eq(old),
         ]
+        with m.If(~sent):
+            m.d.comb += [
+                access.place.row.eq(task.source.row),
+                access.place.lane.eq(task.source.lane),
+            ]
         return m
 
-    def _hold(self, m: Module) -> list[Any]:
-        """The parts of the node last read. A commitment starts them at ONE instead."""
-        spec = self._spec
-        held = [register(spec.part_bits, f"held{index}") for index in range(spec.fold)]
-        with m.If(self.fetched.valid):
-            later = [*held[1:], self.fetched.payload.weights]
-            m.d.sync += [part.eq(new) for part, new in zip(held, later, strict=True)]
-        if spec.learning:
-            fresh = padded_parts(spec, np.full((1, 2 * spec.format.features), spec.format.one))[0]
-            with m.If(self.task.start & (self.task.action == Action.COMMIT)):
-                ones = words(fresh, spec.format.weight_bits)
-                m.d.sync += [part.eq(new) for part, new in zip(held, ones, strict=True)]
-        return held
+    def _answered(self, m: Module, busy: Value, measures: Value) -> Value:
+        """The layer has given a report and, for a READ, the part. They come in either order."""
+        reported, fetched = register(1, "reported"), register(1, "was_fetched")
+        report = register(layouts.report(self._spec), "held_report")
+        m.d.comb += self.done.payload.report.eq(report)
+        with m.If(self.report.valid):
+            m.d.sync += report.eq(self.report.payload)
+        waits = busy & ~self.done.valid
+        m.d.sync += [
+            reported.eq(waits & (reported | self.report.valid)),
+            fetched.eq(waits & (fetched | self.fetched.valid | measures)),
+        ]
+        return reported & fetched
 
-    def _new_weights(self, m: Module, held: list[Any], part: Value) -> Value:
-        """What to write for `part`, `step_delay` cycles later."""
-        spec, task = self._spec, self.task
-        folded, wait = spec.fold > 1, step_delay(spec) - (spec.fold > 1)
-
-        def chosen(parts: list[Any], name: str) -> Any:
-            return named(m, delayed(m, part_of(parts, part), folded, name), name)
-
-        def kept(value: Value) -> Any:
-            # With one part, these are steady for the whole task.
-            return delayed(m, value, wait * folded, "kept")
-
-        given = kept(chosen(to_parts(spec, task.data), "given"))
+    def _new_weights(self, m: Module, task: Any, old: Value) -> Value:
+        """What to write, `delay` - 1 cycles after `old` and `operand`."""
+        spec, folded = self._spec, self._spec.fold > 1
+        operand = delayed(m, self.operand, folded, "held_operand")
         if not spec.learning:
-            return given
-
-        codes = chosen(sample_parts(spec, task.data[: spec.sample_bits]), "codes")
-        inputs, old = named(m, complement_coded(spec, codes), "inputs"), chosen(held, "old")
-        leaps = (task.action == Action.COMMIT) & (spec.rules.commit == "fast")
-        learns = (task.action == Action.COMMIT) | (task.action == Action.UPDATE)
-        leaps, learns = delayed(m, leaps, name="leaps"), delayed(m, learns, name="learns")
-
-        width, beta = spec.format.weight_bits, spec.format.beta_q
-        new = []
-        for a, w, later_a, later_w in zip(
-            *(fields(x, width) for x in (inputs, old, kept(inputs), kept(old))), strict=True
-        ):
-            if beta == 1 << BETA_BITS:
-                new.append(Mux(delayed(m, less(a, w), name="lower"), later_a, later_w))
-            else:
-                gap = delayed(m, Mux(less(w, a), 0, w - a)[:width], name="gap")
-                step = (times(gap, beta) + (1 << BETA_BITS - 1)).shift_right(BETA_BITS)
-                step = delayed(m, Mux(leaps, gap, step[:width]), name="step")
-                new.append((later_w - step)[:width])
-        return Mux(learns, Cat(new), given)
+            return operand
+        m.submodules.rule = rule = LearningRule(Part.of(spec), spec.format.beta_q)
+        codes = operand[: spec.part_features * spec.format.bits]
+        fast = (task.action == Action.COMMIT) & (spec.rules.commit == Commit.FAST)
+        m.d.comb += [
+            rule.inputs.eq(complement_coded(spec.format, codes)),
+            rule.old.eq(delayed(m, old, folded, "held_old")),
+            rule.fast.eq(delayed(m, fast, name="fast")),
+            rule.frozen.eq((task.action == Action.MOVE) & (Op.FORGET in spec.ops)),
+        ]
+        given = delayed(m, one_of(task.action, (Action.MEASURE, Action.WRITE)), name="given")
+        return Mux(given, delayed(m, operand, _rule_delay(spec) * folded, "kept"), rule.new)

@@ -8,9 +8,8 @@ from amaranth.lib import data, wiring
 
 from artchip.hw.commands import Op, Status, core_signature
 from artchip.hw.core import Core
-from artchip.hw.dispatcher import queue_depth
 from artchip.hw.image import Image
-from artchip.hw.pipeline import index_of, queue, register
+from artchip.hw.pipeline import index_of, one_of, queue, register
 from artchip.hw.spec import CoreSpec, ceil_div
 from artchip.model.format import Format
 from artchip.model.rules import Rules
@@ -54,6 +53,11 @@ class ArtMap(wiring.Component):
     command's one-hot target while ART_a is busy with the command before, and reads a winner's
     target back while ART_a scans for the next sample. ART_b has room for every target, so CLEAR
     and LOAD leave it alone.
+
+    Members
+    -------
+    command, result
+        As `Core`'s, with whole ports. ART_b adds to the latency, but not to a stream's cycles.
     """
 
     def __init__(self, spec: CoreSpec, image: Image | None = None) -> None:
@@ -69,15 +73,15 @@ class ArtMap(wiring.Component):
         m = Module()
         m.submodules.art_a, m.submodules.art_b = self._art_a, self._art_b
         layout = data.StructLayout({"gives_label": 1})
-        sent, awaited = queue(m, layout, queue_depth(self._spec) + 2, "pending")
+        sent, awaited = queue(m, layout, self._art_a.in_flight, "pending")
         self._consult(m, self._commands(m, sent), self._results(m, awaited))
         return m
 
     def _commands(self, m: Module, sent: Any) -> Signal:
         """Pass commands to ART_a. Returns whether the one on offer is waiting for ART_b."""
         command, inner, waiting = self.command.payload, self._art_a.command, Signal()
-        stores = (command.op == Op.WRITE) | ((command.op == Op.LEARN) & self._spec.learning)
-        has_target = stores & (command.label < self._spec.classes)
+        labelled = [op for op in (Op.WRITE, Op.LEARN, Op.FORGET) if op in self._spec.ops]
+        has_target = one_of(command.op, labelled) & (command.label < self._spec.classes)
         m.d.comb += [
             waiting.eq(self.command.valid & has_target & ~self._has_node),
             inner.payload.eq(command),

@@ -2,10 +2,11 @@
 
 from typing import Any
 
-from amaranth import Module
+from amaranth import Module, Mux
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from artchip.hw.category_layer import CategoryLayer, Delays, layer_ports
 from artchip.hw.image import Image
 from artchip.hw.pipeline import block_ram, delayed, index_of
 from artchip.hw.spec import CoreSpec
@@ -14,9 +15,16 @@ MAP_DELAY = 3
 
 
 class MapField(wiring.Component):
-    """Gives the class linked to node `number`, MAP_DELAY cycles later, or with `write` links it.
+    """Gives the class linked to node `number`.
 
     Only a scan's winner is looked up, so the field is one RAM and adds nothing to the lanes.
+
+    Members
+    -------
+    number, write, new_label : In
+        The node to look up or, with `write`, to link.
+    label : Out
+        MAP_DELAY cycles later.
     """
 
     def __init__(self, spec: CoreSpec, image: Image) -> None:
@@ -42,4 +50,38 @@ class MapField(wiring.Component):
             write.data.eq(1 << self.new_label),
         ]
         m.d.sync += self.label.eq(index_of(delayed(m, read.data, name="links")))
+        return m
+
+
+class MapFieldLayer(wiring.Component):
+    """A `CategoryLayer` with no tags, and a map field behind it. It has the same members."""
+
+    def __init__(self, spec: CoreSpec, image: Image) -> None:
+        self._spec, self._image = spec, image
+        super().__init__(layer_ports(spec))
+
+    @staticmethod
+    def delays(spec: CoreSpec) -> Delays:
+        plain = CategoryLayer.delays(spec)
+        return Delays(plain.winner + MAP_DELAY, plain.fetched, plain.report + MAP_DELAY)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        spec = self._spec
+        m.submodules.layer = layer = CategoryLayer(spec, self._image)
+        m.submodules.map_field = field = MapField(spec, self._image)
+        wiring.connect(m, wiring.flipped(self.beat), layer.beat)
+        wiring.connect(m, layer.fetched, wiring.flipped(self.fetched))
+        beat = delayed(m, self.beat.payload, layer.delays(spec).report, "beat")
+        m.d.comb += [
+            field.number.eq(Mux(beat.access, beat.number, layer.winner.payload.node.number)),
+            field.write.eq(beat.write),
+            field.new_label.eq(beat.label),
+            self.winner.valid.eq(delayed(m, layer.winner.valid, MAP_DELAY, "won", reset=True)),
+            self.winner.payload.eq(delayed(m, layer.winner.payload, MAP_DELAY, "winner")),
+            self.winner.payload.node.label.eq(field.label),
+            self.report.valid.eq(delayed(m, layer.report.valid, MAP_DELAY, "reported")),
+            self.report.payload.fits.eq(delayed(m, layer.report.payload.fits, MAP_DELAY, "fits")),
+            self.report.payload.label.eq(field.label),
+        ]
         return m

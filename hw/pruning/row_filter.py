@@ -7,8 +7,8 @@ from amaranth.lib import data, memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.image import Image
-from artchip.hw.min_accumulator import MinAccumulator, accumulator_delay
+from artchip.hw.image import Image, words
+from artchip.hw.min_accumulator import MinAccumulator, Part
 from artchip.hw.parts import complement_coded
 from artchip.hw.pipeline import (
     Taps,
@@ -34,6 +34,18 @@ def filter_lanes(spec: CoreSpec) -> int:
     return 1 << max(0, spec.lanes.bit_length() - 2)
 
 
+def filter_delay(spec: CoreSpec) -> int:
+    """The most cycles from a request to the filter's first row, if nothing waits ahead of it."""
+    registers = 6  # the request, the bound, the mask, its queue, the current mask and the row
+    return ceil_div(spec.rows, filter_lanes(spec)) - 1 + Part.of(spec).sum_delay + registers
+
+
+def row_bounds(image: Image) -> list[int]:
+    """Each row's element-wise minimum weights."""
+    fmt = image.spec.format
+    return words(image.grid(image.weights, vacant=fmt.one).min(axis=1), fmt.weight_bits)
+
+
 def bound_layout(spec: CoreSpec) -> data.StructLayout:
     """The element-wise minimum of a row's weights: no node in the row is nearer to any sample."""
     return data.StructLayout({"row": spec.row_bits, "weights": spec.part_bits, "full": 1})
@@ -42,8 +54,16 @@ def bound_layout(spec: CoreSpec) -> data.StructLayout:
 class RowFilter(wiring.Component):
     """For each request, lists those of the first `used` rows that lie nearer than its `reach`.
 
-    The list ends with `last`, on an entry that is not `real` if the final rows tested all failed.
-    `open_rows` gives the nearest row with a free lane, a few cycles after the last test.
+    Members
+    -------
+    requests, used : In(stream(layouts.request)), In
+    bound : In(flow(bound_layout))
+        A row's new bounding box.
+    rows : Out(stream)
+        From `filter_delay` cycles later at most. The list ends with `last`, on an entry that is
+        not `real` if the final rows tested all failed.
+    open_rows : Out(flow)
+        The nearest row with a free lane, a few cycles after the last test.
     """
 
     def __init__(self, spec: CoreSpec, image: Image) -> None:
@@ -66,7 +86,7 @@ class RowFilter(wiring.Component):
         spec, lanes = self._spec, self._lanes
         mask_layout = data.StructLayout({"word": range(self._words), "mask": lanes, "last": 1})
         arrivals, masks = queue(m, mask_layout, _MASKS, "masks")
-        tested = 1 + accumulator_delay(spec)
+        tested = 1 + Part.of(spec).sum_delay
         room = delayed(m, m.submodules.masks.level < _MASKS - tested - 4, name="room")
 
         request, running = register(layouts.request(spec), "request"), Signal()
@@ -88,7 +108,7 @@ class RowFilter(wiring.Component):
         words, lasts = Taps(m, word, "word"), Taps(m, last, "last")
         live = delayed(m, first_bits(left, lanes), tested, "live")
         reach = delayed(m, request.reach, tested, "reach")
-        inputs = complement_coded(spec, delayed(m, request.sample, name="sample"))
+        inputs = complement_coded(spec.format, delayed(m, request.sample, name="sample"))
         tests = [self._test(m, lane, word, inputs) for lane in range(lanes)]
 
         mask = delayed(m, Cat(less(distance, reach) for distance, _ in tests) & live, name="mask")
@@ -112,7 +132,7 @@ class RowFilter(wiring.Component):
         spec, bound, low = self._spec, self.bound.payload, tree_levels(self._lanes)
         contents = [
             weights | (fill == spec.lanes) << spec.part_bits
-            for weights, fill in zip(self._image.bounds(), self._image.fills(), strict=True)
+            for weights, fill in zip(row_bounds(self._image), self._image.fills(), strict=True)
         ]
         m.submodules[f"bounds{lane}"] = ram = memory.Memory(
             shape=spec.part_bits + 1,
@@ -121,7 +141,9 @@ class RowFilter(wiring.Component):
             attrs={"ram_style": "distributed"},
         )
         read, write = ram.read_port(domain="comb"), ram.write_port()
-        m.submodules[f"accumulator{lane}"] = accumulator = MinAccumulator(spec)
+        m.submodules[f"accumulator{lane}"] = accumulator = MinAccumulator(
+            Part.of(spec), spec.overlap_bits
+        )
         stored = delayed(m, read.data, name="bound")
         m.d.comb += [
             read.addr.eq(word),
@@ -131,8 +153,8 @@ class RowFilter(wiring.Component):
             accumulator.weights.eq(stored[:-1]),
             accumulator.inputs.eq(inputs),
         ]
-        full = delayed(m, stored[-1], accumulator_delay(spec), "full")
-        return accumulator.distance[: spec.overlap_bits], full
+        full = delayed(m, stored[-1], Part.of(spec).sum_delay, "full")
+        return accumulator.distance, full
 
     def _pick(self, m: Module, masks: Any) -> None:
         """Send the rows of each mask, one a cycle."""

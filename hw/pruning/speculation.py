@@ -15,29 +15,41 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In
 
 from artchip.hw import layouts
-from artchip.hw.choice import Comparator, choice_key
-from artchip.hw.commands import Op, Status, command_layout
+from artchip.hw.choice import COMPARE_DELAY, Comparator, Order, choice_key
 from artchip.hw.dispatcher import dispatcher_ports
-from artchip.hw.min_accumulator import MinAccumulator, accumulator_delay
+from artchip.hw.min_accumulator import MinAccumulator, Part
+from artchip.hw.opcodes import Op, Status
 from artchip.hw.parts import complement_coded
-from artchip.hw.pipeline import delayed, flow, less, named, queue, register
+from artchip.hw.pipeline import delayed, flow, less, named, queue, register, thermometer
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import first_query
 
-WINDOW = 8  # commands in flight
-LEARN_WINDOW = 4  # fewer for learning: each sample ahead is another chance of a stale scan
+MOST_IN_FLIGHT = 8
+_LEARNING = 4  # fewer for learning: each sample ahead is another chance of a stale scan
 _FINE = 7  # a hit shrinks the reach by 2^-7 and a miss grows it by half: about 1 in 50 misses
+_CERTIFY = 1 + COMPARE_DELAY
+# A scan takes that much longer than a plain core's, and a register to launch, queue and deliver.
+CHECK_DELAY = _CERTIFY + 3
 
 
 class SpeculativeDispatcher(wiring.Component):
     """Overlaps a run of classifications, or a run of learning. Other commands run alone.
 
     The controller sees only winners that a full, up-to-date scan would have given.
+
+    Members
+    -------
+    jobs, open, requests, winners, work
+        As `Dispatcher`'s, with CHECK_DELAY more cycles a scan.
+    open_rows : In(flow)
+        For each scan, where a new node would best go.
     """
 
     def __init__(self, spec: CoreSpec) -> None:
         self._spec = spec
         self._everywhere = spec.format.input_norm + 1  # a reach that skips no row
+        # The oldest command is a classification, and it is being retired.
+        self._classifying, self._finished = Signal(name="classifying"), Signal(name="finished")
         super().__init__(dispatcher_ports(spec) | {"open_rows": In(flow(spec.row_bits))})
 
     def elaborate(self, platform: Any) -> Module:
@@ -53,7 +65,7 @@ class SpeculativeDispatcher(wiring.Component):
         reach = self._adapt(m, scans)
         redo = Signal()
         held, launched = self._launch(m, blocked=self.requests.valid | redo | work.again.valid)
-        job = work.job
+        job = work.jobs.payload
         stale = self._staleness(m, held, launched) if spec.learning else (0, 1)
         self._deliver(m, scans, stale, redo)
 
@@ -87,65 +99,63 @@ class SpeculativeDispatcher(wiring.Component):
 
     def _launch(self, m: Module, blocked: Value) -> tuple[Any, Value]:
         """Queue commands for the controller. Returns the newest, and a pulse as it is queued."""
-        layout, work = command_layout(self._spec), self.work
+        layout, work = layouts.job(self._spec), self.work
         held, full = register(layout, "held"), Signal()
         joins, learns = register(1, "joins"), register(1, "learns")
-        m.d.comb += self.command.ready.eq(self.open & ~full)
-        with m.If(self.command.ready & self.command.valid):
-            op = self.command.payload.op
+        m.d.comb += self.jobs.ready.eq(self.open & ~full)
+        with m.If(self.jobs.ready & self.jobs.valid):
+            op = self.jobs.payload.op
             m.d.sync += [
-                held.eq(self.command.payload),
+                held.eq(self.jobs.payload),
                 full.eq(1),
                 learns.eq(op == Op.LEARN),
                 joins.eq(self._scans(op) & (op == held.op)),
             ]
 
-        in_flight = Signal(WINDOW)
-        crowded = Mux(learns, in_flight[LEARN_WINDOW - 1], in_flight[-1])
-        launched = named(m, full & ~blocked & ~Mux(joins, crowded, in_flight[0]), "launched")
-        retired = delayed(m, work.finished, name="retired", reset=True)
-        with m.If(launched & ~retired):
-            m.d.sync += in_flight.eq(in_flight << 1 | 1)
-        with m.Elif(retired & ~launched):
-            m.d.sync += in_flight.eq(in_flight >> 1)
+        launched, retired = Signal(), delayed(m, self._finished, name="retired", reset=True)
+        in_flight = thermometer(m, MOST_IN_FLIGHT, launched, retired)
+        crowded = Mux(learns, in_flight[_LEARNING - 1], in_flight[-1])
+        m.d.comb += launched.eq(full & ~blocked & ~Mux(joins, crowded, in_flight[0]))
         with m.If(launched):
             m.d.sync += full.eq(0)
 
-        arrivals, jobs = queue(m, layout, WINDOW, "jobs")
+        arrivals, jobs = queue(m, layout, MOST_IN_FLIGHT, "jobs")
         oldest = register(layout, "oldest")
         m.d.comb += [
             arrivals.valid.eq(launched),
             arrivals.payload.eq(held),
-            jobs.ready.eq(~work.classify & (~work.other | work.finished)),
-            work.job.eq(oldest),
+            jobs.ready.eq(~self._classifying & (~work.jobs.valid | work.jobs.ready)),
+            work.jobs.payload.eq(oldest),
         ]
-        with m.If(work.finished):
-            m.d.sync += [work.classify.eq(0), work.other.eq(0)]
+        with m.If(self._finished):
+            m.d.sync += [self._classifying.eq(0), work.jobs.valid.eq(0)]
         with m.If(jobs.valid & jobs.ready):
             classify = jobs.payload.op == Op.CLASSIFY
             m.d.sync += [
                 oldest.eq(jobs.payload),
-                work.classify.eq(classify),
-                work.other.eq(~classify),
+                self._classifying.eq(classify),
+                work.jobs.valid.eq(~classify),
             ]
         return held, launched
 
     def _certify(self, m: Module, repeat: Value) -> Any:
         """Each winner, with its kind of scan and whether it beats every skipped node."""
         spec, request = self._spec, self.requests.payload
-        note = data.StructLayout({"reach": spec.threshold_bits, "learn": 1, "repeat": 1})
-        arrivals, notes = queue(m, note, WINDOW, "notes")
+        kind = data.StructLayout({"reach": spec.threshold_bits, "learn": 1, "repeat": 1})
+        arrivals, launches = queue(m, kind, MOST_IN_FLIGHT, "launches")
         m.d.comb += [
             arrivals.valid.eq(self.requests.valid & self.requests.ready),
             arrivals.payload.reach.eq(request.reach),
             arrivals.payload.learn.eq(request.query.learn),
             arrivals.payload.repeat.eq(repeat),
-            notes.ready.eq(self.winners.valid),
+            launches.ready.eq(self.winners.valid),
         ]
         winner = register(layouts.winner(spec), "winner")
         m.d.sync += winner.eq(self.winners.payload)
         if spec.learning:
-            named_rows, open_rows = queue(m, data.ArrayLayout(spec.row_bits, 1), WINDOW, "open")
+            named_rows, open_rows = queue(
+                m, data.ArrayLayout(spec.row_bits, 1), MOST_IN_FLIGHT, "open"
+            )
             m.d.comb += [
                 named_rows.valid.eq(self.open_rows.valid),
                 named_rows.payload.eq(self.open_rows.payload),
@@ -153,22 +163,22 @@ class SpeculativeDispatcher(wiring.Component):
             ]
             m.d.sync += winner.open_row.eq(open_rows.payload)
 
-        norm, reach = Const(spec.format.input_norm, spec.norm_bits), notes.payload.reach
-        m.submodules.compare = compare = Comparator(spec, ordered=True)
+        norm, reach = Const(spec.format.input_norm, spec.norm_bits), launches.payload.reach
+        m.submodules.compare = compare = Comparator(Order.of(spec), ordered=True)
         m.d.sync += [
             compare.a.valid.eq(reach != self._everywhere),
             compare.a.payload.overlap.eq(norm - reach),
-            compare.a.payload.key.eq(choice_key(spec, norm, reach)),
+            compare.a.payload.key.eq(choice_key(spec, norm, reach[: spec.overlap_bits])),
         ]
         m.d.comb += [compare.b.valid.eq(winner.found), compare.b.payload.eq(winner.node)]
 
         layout = {"winner": layouts.winner(spec), "learn": 1, "repeat": 1, "certain": 1}
         scans = flow(data.StructLayout(layout)).create(path=("scans",))
         m.d.comb += [
-            scans.valid.eq(delayed(m, self.winners.valid, 3, "scanned", reset=True)),
-            scans.payload.winner.eq(delayed(m, winner, 2, "certified")),
-            scans.payload.learn.eq(delayed(m, notes.payload.learn, 3, "learn")),
-            scans.payload.repeat.eq(delayed(m, notes.payload.repeat, 3, "repeat")),
+            scans.valid.eq(delayed(m, self.winners.valid, _CERTIFY, "scanned", reset=True)),
+            scans.payload.winner.eq(delayed(m, winner, COMPARE_DELAY, "certified")),
+            scans.payload.learn.eq(delayed(m, launches.payload.learn, _CERTIFY, "learn")),
+            scans.payload.repeat.eq(delayed(m, launches.payload.repeat, _CERTIFY, "repeat")),
             scans.payload.certain.eq(delayed(m, ~compare.a_wins, name="certain")),
         ]
         return scans
@@ -188,66 +198,74 @@ class SpeculativeDispatcher(wiring.Component):
     def _staleness(self, m: Module, held: Any, launched: Value) -> tuple[Value, Value]:
         """Whether the oldest sample's first scan may be out of date, and whether that is known."""
         spec, work = self._spec, self.work
-        layout = data.ArrayLayout(spec.overlap_bits, LEARN_WINDOW - 1)
-        arrivals, distances = queue(m, layout, LEARN_WINDOW, "distances")
+        layout = data.ArrayLayout(spec.overlap_bits, _LEARNING - 1)
+        arrivals, distances = queue(m, layout, _LEARNING, "distances")
         learning = named(m, launched & (held.op == Op.LEARN), "learning")
         m.d.comb += arrivals.valid.eq(
-            delayed(m, learning, accumulator_delay(spec), "measuring", reset=True)
+            delayed(m, learning, Part.of(spec).sum_delay, "measuring", reset=True)
         )
         sample = later = held.data[: spec.sample_bits]
-        for age in range(LEARN_WINDOW - 1):
+        for age in range(_LEARNING - 1):
             earlier = register(spec.sample_bits, f"earlier{age}")
             with m.If(learning):
                 m.d.sync += earlier.eq(later)
-            m.submodules[f"accumulator{age}"] = accumulator = MinAccumulator(spec)
+            m.submodules[f"accumulator{age}"] = accumulator = MinAccumulator(
+                Part.of(spec), spec.overlap_bits
+            )
             m.d.comb += [
-                accumulator.inputs.eq(complement_coded(spec, sample)),
-                accumulator.weights.eq(complement_coded(spec, earlier)),
+                accumulator.inputs.eq(complement_coded(spec.format, sample)),
+                accumulator.weights.eq(complement_coded(spec.format, earlier)),
                 arrivals.payload[age].eq(accumulator.distance),
             ]
             later = earlier
 
-        moved = register(spec.norm_bits, "moved")
-        with m.If(work.winners.valid & work.winners.ready):
-            m.d.sync += moved.eq(work.winners.payload.node.distance)
-        slack = delayed(m, (self._everywhere - work.vigilance)[: spec.threshold_bits], name="slack")
-        widened = delayed(m, Mux(moved == 0, 0, slack + moved), name="widened")
+        moved = register(spec.overlap_bits, "moved")
+        with m.If(work.searched.valid & work.searched.ready):
+            m.d.sync += moved.eq(work.searched.payload.distance)
+        allowed = delayed(
+            m, (self._everywhere - work.vigilance)[: spec.threshold_bits], name="allowed"
+        )
+        widened = delayed(m, Mux(moved == 0, 0, allowed + moved), name="widened")
         limit = Mux(work.status == Status.UPDATED, widened, 0)
-        limit = Mux(work.status == Status.COMMITTED, slack, limit)
+        limit = Mux(work.status == Status.COMMITTED, allowed, limit)
 
-        learned = work.finished & (work.job.op == Op.LEARN)
+        learned = work.jobs.ready & (work.jobs.payload.op == Op.LEARN)
         learned = delayed(m, learned, name="learned", reset=True)
-        limits = [register(limit.shape(), f"limit{age}") for age in range(LEARN_WINDOW - 1)]
+        limits = [register(limit.shape(), f"limit{age}") for age in range(_LEARNING - 1)]
         with m.If(learned):
             m.d.sync += [old.eq(new) for old, new in zip(limits, [limit, *limits], strict=False)]
         m.d.comb += distances.ready.eq(learned)
         near = Cat(less(distances.payload[age], limit) for age, limit in enumerate(limits))
-        known = distances.valid & ~learned & ~work.finished
+        known = distances.valid & ~learned & ~work.jobs.ready
         return delayed(m, near.any(), name="stale"), delayed(m, known, name="known", reset=True)
 
     def _deliver(self, m: Module, scans: Any, staleness: Any, redo: Any) -> None:
-        """Give the controller the oldest command's winners, replacing a doubtful first one."""
-        spec, work, winners = self._spec, self.work, self.work.winners
-        arrivals, firsts = queue(m, scans.payload.shape(), WINDOW, "firsts")
+        """Give the controller the oldest command's winners, redoing a first scan in doubt."""
+        spec, work, offered = self._spec, self.work, Signal()
+        arrivals, first_scans = queue(m, scans.payload.shape(), MOST_IN_FLIGHT, "first_scans")
         m.d.comb += [
             arrivals.valid.eq(scans.valid & ~scans.payload.repeat),
             arrivals.payload.eq(scans.payload),
         ]
         stale, known = staleness
-        doubtful = Mux(work.classify, ~firsts.payload.certain, stale)
+        unsure = Mux(self._classifying, ~first_scans.payload.certain, stale)
 
         winner, taken = register(layouts.winner(spec), "delivered"), Signal()
         m.d.comb += [
-            winners.payload.eq(winner),
-            firsts.ready.eq(~taken & (work.classify | (work.other & known))),
+            work.classified.payload.eq(winner),
+            work.classified.valid.eq(offered & self._classifying),
+            work.searched.payload.eq(winner),
+            work.searched.valid.eq(offered & ~self._classifying),
+            self._finished.eq(work.jobs.ready | (work.classified.valid & work.classified.ready)),
+            first_scans.ready.eq(~taken & (self._classifying | (work.jobs.valid & known))),
         ]
-        with m.If(winners.ready):
-            m.d.sync += winners.valid.eq(0)
+        with m.If((self._classifying & work.classified.ready) | work.searched.ready):
+            m.d.sync += offered.eq(0)
         with m.If(~taken):
-            m.d.sync += winner.eq(firsts.payload.winner)
-        with m.If(firsts.valid & firsts.ready):
-            m.d.sync += [taken.eq(1), winners.valid.eq(~doubtful), redo.eq(doubtful)]
+            m.d.sync += winner.eq(first_scans.payload.winner)
+        with m.If(first_scans.valid & first_scans.ready):
+            m.d.sync += [taken.eq(1), offered.eq(~unsure), redo.eq(unsure)]
         with m.If(scans.valid & scans.payload.repeat):
-            m.d.sync += [winner.eq(scans.payload.winner), winners.valid.eq(1)]
-        with m.If(work.finished):
+            m.d.sync += [winner.eq(scans.payload.winner), offered.eq(1)]
+        with m.If(self._finished):
             m.d.sync += taken.eq(0)

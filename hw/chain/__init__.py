@@ -1,0 +1,1 @@
+"""Hundreds of narrow lanes, with wires to neighbours only."""
