@@ -178,7 +178,7 @@ def done(spec: CoreSpec) -> StructLayout:
 
 def stored(spec: CoreSpec) -> StructLayout:
     """The last part of a node, as it is written."""
-    return StructLayout({"label": spec.label_bits, "new": 1, "weights": spec.part_bits})
+    return StructLayout({"place": place(spec), "new": 1, "weights": spec.part_bits})
 
 
 def access(spec: CoreSpec) -> StructLayout:

@@ -1,12 +1,13 @@
 """From a model to the sizes of its core, and back to a model that has the core's limits."""
 
+from dataclasses import replace
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypedDict, TypeVar, Unpack
 
 import numpy as np
 
 from artchip.errors import InputError
-from artchip.hw.spec import ClassMemory, CoreSpec, ceil_div
+from artchip.hw.spec import ClassMemory, CoreSpec, Ports, ceil_div
 from artchip.limits import MAX_CHIP_CLASSES
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.estimators.fuzzy_art import FuzzyART
@@ -14,9 +15,24 @@ from artchip.model.estimators.supervised import SupervisedART
 
 DEFAULT_LANES = 8
 SPARE_CLASSES = 4
+BROADCAST_LANES = 16  # the most that route well when one register feeds them all
+WHOLE_FEATURES = 64  # the most that have whole ports by default
 _PART_BITS = 192  # the widest read of a lane by default: twelve 8-bit features
 
 Model = TypeVar("Model", bound=BoxEstimator)
+
+
+class Options(TypedDict, total=False):
+    """The fields of `CoreSpec` that do not follow from the model."""
+
+    class_memory: ClassMemory
+    learning: bool
+    prune: bool
+    crossed_boxes: bool
+    ram_registers: bool
+    queue: int | None
+    ports: Ports
+    chains: int
 
 
 def default_spare_nodes(nodes: int) -> int:
@@ -29,7 +45,7 @@ def size_core(
     fold: int | None = None,
     spare_nodes: int | None = None,
     spare_classes: int = SPARE_CLASSES,
-    **options: Any,
+    **options: Unpack[Options],
 ) -> CoreSpec:
     """The core for a trained model. `options` set the other fields of `CoreSpec`.
 
@@ -47,7 +63,12 @@ def size_core(
             raise InputError(f"{name} must be a whole number and not negative, not {value!r}")
 
     fmt = model.format_
+    for name in options.keys() - Options.__annotations__.keys():
+        raise InputError(
+            f"a core has no option {name!r}; it has {', '.join(Options.__annotations__)}"
+        )
     options.setdefault("class_memory", memory)
+    options.setdefault("ports", Ports.WHOLE if fmt.features <= WHOLE_FEATURES else Ports.PARTS)
     if options.get("prune"):
         fold = fold or 1
         options.setdefault("crossed_boxes", has_crossed_boxes(model))
@@ -67,15 +88,23 @@ def size_core(
         given = np.atleast_1d(limits).tolist()
         depths = given + [max(given)] * (stacks - len(given))
         classes = max(classes, len(given))
-    return CoreSpec(
-        format=fmt,
-        rules=model.rules_,
-        depths=tuple(depths),
-        classes=classes,
-        lanes=DEFAULT_LANES if lanes is None else int(lanes),
-        fold=int(fold),
-        **options,
-    )
+    if limits is not None and sum(depths) < model.n_nodes_ + (spare_nodes or 0):
+        limit = "stack_depth" if memory == ClassMemory.STACKS else "capacity"
+        raise InputError(
+            f"the model's {limit} of {limits} leaves {sum(depths) - model.n_nodes_:,} spare nodes, "
+            f"not {spare_nodes:,}; ask for fewer, or raise the {limit} with set_params"
+        )
+    lanes = DEFAULT_LANES if lanes is None else int(lanes)
+    sizes = {"depths": tuple(depths), "classes": classes, "lanes": lanes, "fold": int(fold)}
+    spec = CoreSpec(fmt, model.rules_, **sizes, **options)  # type: ignore[arg-type]
+    if lanes > BROADCAST_LANES and "chains" not in options and not spec.prune:
+        return replace(spec, chains=fewest_chains(spec))
+    return spec
+
+
+def fewest_chains(spec: CoreSpec) -> int:
+    """How many chains the lanes need, or 0 if they cannot be chained."""
+    return next((1 << power for power in range(8) if spec.chainable(1 << power)), 0)
 
 
 def class_memory(model: object) -> ClassMemory:
@@ -89,8 +118,8 @@ def class_memory(model: object) -> ClassMemory:
     if model.rules_.arithmetic != "fixed":
         raise InputError('a core has no floating point; train with arithmetic="fixed"')
     if isinstance(model, FuzzyART):
-        return "none"
-    return "stacks" if model.rules_.memory == "stacks" else "tags"
+        return ClassMemory.NONE
+    return ClassMemory(model.rules_.memory)
 
 
 def has_crossed_boxes(model: BoxEstimator) -> bool:

@@ -66,7 +66,7 @@ class StackMemory(wiring.Component):
         for label, stack_count in enumerate(counts):
             with m.If(self.clear | (self.forget.valid & (self.forget.payload == label))):
                 m.d.sync += [stack_count.eq(0), occupied[label].eq(0)]
-            with m.Elif(self.stored.valid & stored.new & (stored.label == label)):
+            with m.Elif(self.stored.valid & stored.new & (stored.place.label == label)):
                 m.d.sync += [stack_count.eq(grown), occupied[label].eq(1)]
 
         self._scan(m, counts, occupied)

@@ -115,7 +115,7 @@ class Updater(wiring.Component):
             access.place.eq(task.place),
             access.weights.eq(unpadded(m, spec, self._new_weights(m, task, old), part, wait)),
             self.stored.valid.eq(sent_last & ~measures),
-            self.stored.payload.label.eq(task.place.label),
+            self.stored.payload.place.eq(task.place),
             self.stored.payload.new.eq(task.new),
             self.stored.payload.weights.eq(access.weights),
             self.done.valid.eq(self.stored.valid | self._answered(m, busy, measures)),

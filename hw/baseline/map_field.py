@@ -49,7 +49,8 @@ class MapField(wiring.Component):
             write.en.eq(self.write),
             write.data.eq(1 << self.new_label),
         ]
-        m.d.sync += self.label.eq(index_of(delayed(m, read.data, name="links")))
+        linked = index_of(delayed(m, read.data, name="links"))
+        m.d.comb += self.label.eq(delayed(m, linked, name="linked"))
         return m
 
 

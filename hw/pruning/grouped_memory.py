@@ -113,7 +113,7 @@ class GroupedMemory(wiring.Component):
         fill = delayed(m, Mux(spot.row < used, fills.data, 0), name="fill")
         m.d.comb += [
             listed.addr.eq(Mux(find.number < spec.capacity, find.number, 0)),
-            write.addr.eq(found.place.number),
+            write.addr.eq(self.stored.payload.place.number),
             write.data.eq(spot),
             write.en.eq(added),
             fills.addr.eq(spot.row),
