@@ -7,7 +7,6 @@ import numpy as np
 
 from artchip.hw import messages, timing
 from artchip.hw.commands import Op
-from artchip.hw.dispatcher import queue_depth
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
 from artchip.hw.spec import CoreSpec
@@ -26,16 +25,10 @@ class Costs:
     learn: float
 
 
-def stream_cycles(spec: CoreSpec, rows: int) -> float:
-    """A plain core's cycles a classification. A short queue cannot hide a short scan's latency."""
-    waiting = timing.classify_latency(spec, rows) / queue_depth(spec)
-    return max(timing.classify_cycles(spec, rows), waiting)
-
-
 def worst_costs(spec: CoreSpec) -> Costs:
     """With the memory full, whatever the data."""
     latency = timing.classify_latency(spec, spec.rows)
-    stream = latency if spec.prune else stream_cycles(spec, spec.rows)
+    stream = latency if spec.prune else timing.classify_cycles(spec, spec.rows)
     return Costs(stream, latency, timing.learn_cycles(spec, spec.rows, timing.most_scans(spec)))
 
 
@@ -49,7 +42,7 @@ def typical_costs(image: Image, progress: Progress) -> Costs:
     if spec.prune:
         return _simulated(image, progress)
     return Costs(
-        stream_cycles(spec, rows),
+        timing.classify_cycles(spec, rows),
         timing.classify_latency(spec, rows),
         timing.learn_cycles(spec, rows, scans=1),
     )

@@ -13,7 +13,7 @@ from artchip.errors import InputError
 from artchip.hw import messages
 from artchip.hw.image import Image
 from artchip.hw.sizing import check_suits, default_spare_nodes
-from artchip.sim.costs import stream_cycles
+from artchip.hw.timing import classify_cycles
 from artchip.sim.device import SimulatedCore
 from artchip.sim.stimulus import Stimulus
 from tests.hw.cores import core
@@ -53,7 +53,7 @@ def test_the_icebreaker_learns_in_1024_nodes(trained):
     planned = plan(trained(capacity=1024), "icebreaker")
     spec = planned.spec
     assert (spec.capacity, spec.lanes, spec.fold, spec.learning) == (1024, 4, 1, True)
-    assert planned.clock_mhz * 1e6 / stream_cycles(spec, spec.rows) >= 150_000
+    assert planned.clock_mhz * 1e6 / classify_cycles(spec, spec.rows) >= 150_000
 
 
 def test_crossed_boxes_go_only_where_they_cost_speed(trained):
@@ -148,7 +148,7 @@ def test_the_reported_rate_is_the_simulated_one(nodes):
         chip.run(messages.load(image))
         chip.run(messages.classify(spec, stimulus.samples(41)))
     cycles = np.diff(chip.received).mean()
-    assert cycles <= stream_cycles(spec, nodes // 2) <= cycles + 1
+    assert cycles <= classify_cycles(spec, nodes // 2) <= cycles + 1
 
 
 def test_a_board_can_be_a_file(trained, tmp_path):
