@@ -11,7 +11,7 @@ import rasterio
 from rasterio.errors import RasterioError
 from rasterio.windows import Window
 
-from artchip.data.legend import MATCH_STEPS, Legend, MapValues, colours  # noqa: F401
+from artchip.data.legend import MATCH_STEPS, Legend, MapValues
 from artchip.data.scenes.label_raster import CLASS_TAG, UNKNOWN_TAG
 from artchip.data.scenes.local import open_raster
 from artchip.data.scenes.scene import TILE, Scene

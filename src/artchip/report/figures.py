@@ -12,7 +12,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from artchip.data.classmap import colours
+from artchip.data.legend import colours
 from artchip.errors import InputError
 from artchip.files import replacing
 from artchip.workflows.compare import Comparison
@@ -52,9 +52,11 @@ def save(figure: Figure, path: Path, dpi: int = 110) -> None:
         draft.write_bytes(picture)
 
 
-def paint(index: np.ndarray, classes: int) -> np.ndarray:
+def paint(index: np.ndarray, classes: int, palette: np.ndarray | None = None) -> np.ndarray:
     """A picture (row, column, RGB) of class indices, blank where they are -1."""
-    return np.vstack([colours(classes), BLANK]).astype(np.uint8)[index]
+    return np.vstack([colours(classes) if palette is None else palette, BLANK]).astype(np.uint8)[
+        index
+    ]
 
 
 def maps_figure(

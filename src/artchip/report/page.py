@@ -14,7 +14,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from artchip.boards.board import board_names
 from artchip.boards.plan import Plan, plan
-from artchip.data.classmap import colours
 from artchip.data.samples import Samples
 from artchip.errors import InputError
 from artchip.files import write_text
@@ -102,7 +101,7 @@ def _classes(classifier: Classifier, score: Score, other: Score | None = None) -
     """A row of the confusion matrix for each class, with what stands beside it."""
     labels = np.concatenate([member.node_labels_ for member in members(classifier.model)])
     nodes = pd.Series(labels).value_counts()
-    shades = dict(zip(classifier.classes.tolist(), colours(len(classifier.classes)), strict=True))
+    shades = dict(zip(classifier.classes.tolist(), classifier.legend.colours, strict=True))
     other_recall = other.recall if other else {}
     rows = [
         {

@@ -38,11 +38,14 @@ def preview(samples: Samples, classifier: Classifier) -> Preview:
         truth = np.full(shape, -1)
         rows, columns = np.divmod(samples.pixels, grid.width)
         truth[rows // step, columns // step] = pd.Index(classifier.classes).get_indexer(samples.y)
-        pictures["Labels"] = paint(truth, classes)
+        pictures["Labels"] = paint(truth, classes, classifier.legend.colours)
     index, strange = np.full(shape, -1), np.full((*shape, 3), BLANK, np.uint8)
     index[valid] = answers.place
     strange[valid] = np.where(answers.familiar[:, None], _FAMILIAR, _UNFAMILIAR)
-    pictures |= {"Class map": paint(index, classes), "Unfamiliar pixels": strange}
+    pictures |= {
+        "Class map": paint(index, classes, classifier.legend.colours),
+        "Unfamiliar pixels": strange,
+    }
     share = np.count_nonzero(~answers.familiar) / max(1, len(answers.place))
     return Preview(pictures, [scene.names[band] for band in shown], float(share))
 

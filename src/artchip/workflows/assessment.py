@@ -7,12 +7,13 @@ import numpy as np
 
 from artchip.data.samples import Samples
 from artchip.wording import listing
-from artchip.workflows.answers import Classifier, valid_pixels
-from artchip.workflows.evaluate import Score, saturation_ignored
+from artchip.workflows.answers import Classifier
+from artchip.workflows.classify import classify_scene
+from artchip.workflows.evaluate import Score
 from artchip.workflows.parallel import Workers
 
 if TYPE_CHECKING:
-    from artchip.data.scene import Grid, Scene
+    from artchip.data.scenes.grid import Grid
 
 _EQUAL_AREA = "EPSG:6933"
 
@@ -48,19 +49,9 @@ def assess(classifier: Classifier, samples: Samples, workers: Workers) -> Assess
     unfamiliar = float(np.mean(~answers.familiar))
     if samples.scene is None:
         return Assessment(classifier, samples, score, unfamiliar)
-    counts = _counts(classifier, samples.scene, workers)
+    counts = classify_scene(classifier, samples.scene, None, workers).counts
     pixels = dict(zip(classifier.classes.tolist(), counts.tolist(), strict=True))
     return Assessment(classifier, samples, score, unfamiliar, pixels, _area(samples.scene.grid))
-
-
-def _counts(classifier: Classifier, scene: "Scene", workers: Workers) -> np.ndarray:
-    def count(window: Any) -> np.ndarray:
-        X = valid_pixels(*scene.read(window))
-        places = classifier.answer(X).place if len(X) else np.empty(0, int)
-        return np.bincount(places, minlength=len(classifier.classes))
-
-    with saturation_ignored():
-        return np.sum(list(workers.map("Classifying", count, list(scene.windows()))), axis=0)
 
 
 def _area(grid: "Grid") -> float | None:

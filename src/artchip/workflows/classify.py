@@ -113,7 +113,7 @@ def classify_scene(
             write_class_map(path, scene, classifier.legend, stream, match)
         for _ in stream:
             pass
-    warn_saturated(total.saturated)
+    warn_saturated(total.saturated if path else 0)
     return total
 
 

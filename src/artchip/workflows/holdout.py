@@ -132,7 +132,7 @@ def _touching(test: Samples, training: Samples) -> float:
 
 def is_grouped(samples: Samples) -> bool:
     """Whether the user said which rows belong together."""
-    return samples.grouped_by not in ((None, "shape", "region") if samples.scene else (None,))
+    return samples.grouped_by is not None
 
 
 def kept_together(samples: Samples) -> np.ndarray | None:
@@ -155,8 +155,7 @@ def _regions(samples: Samples, tags: np.ndarray, seed: int, most: int) -> HoldOu
     positions = samples.positions
     assert samples.scene and samples.groups is not None and positions is not None
     area = samples.scene.grid.height * samples.scene.grid.width
-    drawn = samples.grouped_by == "shape"
-    folds = region_folds(tags, samples.groups, positions, area, drawn, seed)
+    folds = region_folds(tags, samples.groups, positions, area, samples.from_shapes, seed)
     return _split(Held.REGIONS, "with whole regions held out", samples, folds, most, [])
 
 
