@@ -11,12 +11,18 @@ WEST, NORTH = 500_000, 4_500_000
 TRANSFORM = Affine(30, 0, WEST, 0, -30, NORTH)
 
 
-def write(path, values, names=(), **profile):
+def write(path, values, names=(), tags=(), colours=None, about=(), **profile):
+    """`about` holds attributes to set, such as scales."""
     values = values if values.ndim == 3 else values[None]
     size = dict(zip(("count", "height", "width"), values.shape, strict=True))
     profile = {"driver": "GTiff", "crs": CRS, "transform": TRANSFORM} | profile
     with rasterio.open(path, "w", dtype=values.dtype, **size, **profile) as raster:
+        for name, value in dict(about).items():
+            setattr(raster, name, value)
         raster.write(values)
+        raster.update_tags(1, **dict(tags))
+        if colours:
+            raster.write_colormap(1, colours)
         for index, name in enumerate(names, 1):
             raster.set_band_description(index, name)
     return path

@@ -5,6 +5,7 @@ import pyogrio
 import pytest
 import rasterio
 from rasterio import warp
+from rasterio.control import GroundControlPoint
 from rasterio.transform import Affine
 from scipy import ndimage
 
@@ -17,11 +18,6 @@ from tests.data.rasters import CRS, NORTH, WEST, box, fields, write, write_shape
 
 VALUES, LABELS = fields()
 PIXELS = VALUES.reshape(3, -1).T
-
-
-@pytest.fixture
-def source(tmp_path):
-    return Source([write(tmp_path / "scene.tif", VALUES)], labels=write(tmp_path / "y.tif", LABELS))
 
 
 def said(samples):
@@ -167,3 +163,46 @@ def test_regions_are_scipys_connected_patches():
     )
     theirs = patches.ravel()[pixels]
     assert len(set(ours)) == len(set(theirs)) == len(set(zip(ours, theirs, strict=True)))
+
+
+def test_nodata_does_not_cut_a_field_in_two(tmp_path, source):
+    write(source.paths[0], np.where(np.arange(20)[:, None] == 5, 0, VALUES), nodata=0)
+    samples = read_samples(source)
+    assert np.array_equal(samples.groups, samples.y - 1)
+    boxes = box(0, 0, 4, 9), box(2, 7, 4, 12), box(4, 0, 8, 9)  # two overlap, and one only abuts
+    records = [(shape, {"class": 1, "farm": "x"}) for shape in boxes]
+    drawn = replace(source, labels=write_shapes(tmp_path / "y.geojson", records))
+    samples = read_samples(drawn)
+    assert np.array_equal(samples.groups, samples.positions[:, 1] >= 4)
+    assert not read_samples(replace(drawn, group="farm")).groups.any()
+
+
+def test_test_pixels_that_were_trained_on_are_found_in_a_crop(tmp_path, source):
+    training = read_samples(source)
+    training = training.take(training.positions[:, 1] < 12)
+    moved = Affine(30, 0, WEST + 300, 0, -30, NORTH)
+    crop = replace(source, paths=[write(tmp_path / "c.tif", VALUES[:, :, 10:], transform=moved)])
+    test = read_samples(crop)
+    assert np.array_equal(test.seen_in(training), test.positions[:, 1] < 2)
+
+
+def test_shapes_that_label_nothing_are_counted(tmp_path, source):
+    boxes = box(0, 0, 4, 2), box(-9, 0, -5, 2), box(40, 0, 50, 2), box(9.1, 0, 9.2, 2)
+    path = write_shapes(tmp_path / "y.geojson", [(shape, {"class": 1}) for shape in boxes])
+    notes = said(read_samples(replace(source, labels=path)))
+    assert "3 of 4 shapes label no pixel: 2 off the scene, and 1 between" in notes
+
+
+def test_control_points_place_a_scene_or_are_refused(tmp_path, source):
+    def swath(bend):
+        corners = (0, 0, 0), (0, 30, 0), (20, 0, 0), (20, 30, bend)
+        points = [
+            GroundControlPoint(r, c, WEST + 30 * c + b, NORTH - 30 * r) for r, c, b in corners
+        ]
+        return [write(tmp_path / "swath.tif", VALUES, transform=None, gcps=points)]
+
+    shapes = write_shapes(tmp_path / "y.geojson", [(box(2, 1, 4, 2), {"class": 1})])
+    assert read_samples(Source(swath(0), labels=shapes)).pixels.tolist() == [32, 33]
+    for labels in shapes, source.labels:
+        with pytest.raises(InputError, match="control points"):
+            read_samples(Source(swath(300), labels=labels))

@@ -20,15 +20,6 @@ BODY = CLEAN.split("\n", 1)[1]
 FRAME = pd.DataFrame(X, columns=["size", "mass"]).assign(kind=Y)
 
 
-@pytest.fixture
-def read(tmp_path):
-    def read(text, name="t.csv", schema=None, known=None, **choices):
-        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return read_samples(Source([tmp_path / name], **choices), schema, known=known)
-
-    return read
-
-
 def said(samples):
     return " ".join(samples.notes)
 
