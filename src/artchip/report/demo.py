@@ -54,9 +54,9 @@ def run_demo(folder: Path, lanes: int | None, progress: Progress) -> Demo:
     pictures = {
         "Indian Pines, false colour": shown["Scene"],
         "Ground reference": shown["Labels"],
-        "Learned and classified in Verilog": figures.paint(places, len(model.classes_)),
+        "Learned and classified in Verilog": figures.paint(places, classifier.legend),
     }
-    figures.save(figures.maps_figure(pictures, classifier.names), files["map"], dpi=130)
+    figures.save(figures.maps_figure(pictures, classifier.legend), files["map"], dpi=130)
     chip = found.summary() | {"lanes": spec.lanes}
     write_report(files["report"], "Indian Pines", training, Workers(progress=progress), chip)
     accuracy = np.mean(answers[bundled.pines_split(labels)[1]] == workload.y_test)

@@ -12,7 +12,7 @@ from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from artchip.data.legend import colours
+from artchip.data.legend import Legend
 from artchip.errors import InputError
 from artchip.files import replacing
 from artchip.workflows.compare import Comparison
@@ -52,15 +52,13 @@ def save(figure: Figure, path: Path, dpi: int = 110) -> None:
         draft.write_bytes(picture)
 
 
-def paint(index: np.ndarray, classes: int, palette: np.ndarray | None = None) -> np.ndarray:
+def paint(index: np.ndarray, legend: Legend) -> np.ndarray:
     """A picture (row, column, RGB) of class indices, blank where they are -1."""
-    return np.vstack([colours(classes) if palette is None else palette, BLANK]).astype(np.uint8)[
-        index
-    ]
+    return np.vstack([legend.colours, BLANK]).astype(np.uint8)[index]
 
 
 def maps_figure(
-    pictures: Mapping[str, np.ndarray], names: Sequence[str] = (), columns: int | None = None
+    pictures: Mapping[str, np.ndarray], legend: Legend | None = None, columns: int | None = None
 ) -> Figure:
     """Titled pictures in a grid, above a legend of the classes that `paint` coloured."""
     columns = columns or len(pictures)
@@ -73,10 +71,10 @@ def maps_figure(
         axes.imshow(picture, interpolation="nearest")
         axes.set_title(title, fontsize=11, parse_math=False)
         axes.set_axis_off()
-    if 0 < len(names) <= _MOST_IN_LEGEND:
-        legend = figure.legend(
-            [Patch(color=colour / 255) for colour in colours(len(names))],
-            ["class"] * len(names),
+    if legend and len(legend.names) <= _MOST_IN_LEGEND:
+        key = figure.legend(
+            [Patch(color=colour / 255) for colour in legend.colours],
+            ["class"] * len(legend.names),
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             ncols=max(1, 3 * columns // 2),
@@ -85,7 +83,7 @@ def maps_figure(
             handlelength=1,
         )
         # Set afterwards, as Matplotlib gives meaning to a label's $ and to a leading _.
-        for text, name in zip(legend.get_texts(), names, strict=True):
+        for text, name in zip(key.get_texts(), legend.names, strict=True):
             text.set(text=_short(name), parse_math=False)
     return figure
 

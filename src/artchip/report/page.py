@@ -68,8 +68,8 @@ def _common(title: str, samples: Samples, classifier: Classifier) -> dict[str, A
     }
     if samples.scene:
         page["preview"] = shown = preview(samples, classifier)
-        names = [] if is_clusterer(model) else classifier.names
-        page["maps"] = _inline(figures.maps_figure(shown.pictures, names), dpi=160)
+        legend = None if is_clusterer(model) else classifier.legend
+        page["maps"] = _inline(figures.maps_figure(shown.pictures, legend), dpi=160)
     return page
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from artchip.data.samples import Samples
+from artchip.data.rows import Samples
 from artchip.report.figures import BLANK, paint
 from artchip.workflows.answers import Classifier, valid_pixels
 from artchip.workflows.evaluate import saturation_ignored
@@ -26,7 +26,7 @@ def preview(samples: Samples, classifier: Classifier) -> Preview:
     """The scene, its labels, its class map and its unfamiliar pixels."""
     scene = samples.scene
     assert scene is not None
-    grid, classes = scene.grid, len(classifier.classes)
+    grid, legend = scene.grid, classifier.legend
     step = -(-max(grid.height, grid.width) // _LONGEST_SIDE)
     shape = -(-grid.height // step), -(-grid.width // step)
     values, valid = scene.read(shape=shape)
@@ -38,14 +38,11 @@ def preview(samples: Samples, classifier: Classifier) -> Preview:
         truth = np.full(shape, -1)
         rows, columns = np.divmod(samples.pixels, grid.width)
         truth[rows // step, columns // step] = pd.Index(classifier.classes).get_indexer(samples.y)
-        pictures["Labels"] = paint(truth, classes, classifier.legend.colours)
+        pictures["Labels"] = paint(truth, legend)
     index, strange = np.full(shape, -1), np.full((*shape, 3), BLANK, np.uint8)
     index[valid] = answers.place
     strange[valid] = np.where(answers.familiar[:, None], _FAMILIAR, _UNFAMILIAR)
-    pictures |= {
-        "Class map": paint(index, classes, classifier.legend.colours),
-        "Unfamiliar pixels": strange,
-    }
+    pictures |= {"Class map": paint(index, legend), "Unfamiliar pixels": strange}
     share = np.count_nonzero(~answers.familiar) / max(1, len(answers.place))
     return Preview(pictures, [scene.names[band] for band in shown], float(share))
 
