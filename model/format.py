@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Any
 
 from artchip.errors import InputError
 
@@ -13,6 +14,11 @@ BETA_BITS = 8
 def as_written(value: float) -> Fraction:
     """The decimal that the user typed, not the binary float nearest to it."""
     return Fraction(str(value))
+
+
+def as_decimal(value: Any) -> float:
+    """The float that prints as `value` does, so that a float32's 0.9 stays 0.9."""
+    return float(str(value))
 
 
 def nearest(value: Fraction) -> int:

@@ -28,17 +28,21 @@ class Labels:
         labels = as_labels(by_tag).copy()
         used = np.array([label is not None for label in labels], bool)
         present = labels if used.all() else as_labels(labels[used].tolist())
-        if len(assign_codes([], present)[0]) != len(present):
-            raise InputError("the labels of the tags must all differ")
-        return Labels._at(np.flatnonzero(used), present)
+        return Labels.at(np.flatnonzero(used), present)
 
     @staticmethod
-    def _at(tags: np.ndarray, labels: np.ndarray) -> "Labels":
+    def at(tags: np.ndarray, labels: np.ndarray) -> "Labels":
+        """The table that has these labels at these tags."""
+        if len(assign_codes([], labels)[0]) != len(labels):
+            raise InputError("the labels of the tags must all differ")
         vacant = np.setdiff1d(np.arange(tags.max(initial=0)), tags)
         return Labels(labels[np.argsort(tags)], tuple(vacant.tolist()))
 
     def __len__(self) -> int:
         return len(self.present) + len(self.vacant)
+
+    def __contains__(self, label: Any) -> bool:
+        return not isinstance(label, np.ndarray) and label in _keys(self.present)
 
     @property
     def tags(self) -> np.ndarray:
@@ -60,7 +64,7 @@ class Labels:
 
     def tag_of(self, label: Any) -> int:
         known = _keys(self.present)
-        if np.ndim(label) or label not in known:
+        if label not in self:
             names = ", ".join(map(repr, known[:20])) + ", …" * (len(known) > 20)
             raise InputError(f"there is no class {label!r:.60}; the classes are {names or 'none'}")
         return int(self.tags[known.index(label)])
@@ -84,11 +88,11 @@ class Labels:
                 f"the stack_depth list allows; forget a class, or make room for {len(present)}"
             )
         tags = self._free_first(len(present))
-        return Labels._at(tags, present), tags[places]
+        return Labels.at(tags, present), tags[places]
 
     def without(self, tags: int | np.ndarray) -> "Labels":
         kept = ~np.isin(self.tags, tags)
-        return Labels._at(self.tags[kept], self.present[kept])
+        return Labels.at(self.tags[kept], self.present[kept])
 
     def confirmed(self, before: "Labels", learned: np.ndarray) -> "Labels":
         """Without the classes entered since `before` whose tags are not among those `learned`."""

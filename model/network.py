@@ -1,5 +1,7 @@
 """A network's node memory, and the calls that run the search over it. No labels, no scaling."""
 
+import copy
+import numbers
 from collections.abc import Callable, Sequence
 from typing import Any, Self
 
@@ -14,11 +16,13 @@ from artchip.model.kernels.index import Index
 from artchip.model.kernels.learning import Sorted, Stacks
 from artchip.model.kernels.search import NONE, Arithmetic
 from artchip.model.kernels.simd import LANES
-from artchip.model.rules import DYNAMICS, FLOAT_EPSILON, Rules
+from artchip.model.rules import FLOAT_EPSILON, Choice, Commit, Dynamics, Memory, Numbers, Rules
 from artchip.progress import Progress, silent
 
 # A capacity, one depth for every stack, a depth for each, or no limit.
 Limits = int | Sequence[int] | None
+# Each sample's place in Outcome, and its node's place or NONE.
+Taught = tuple[np.ndarray, np.ndarray]
 
 # Bytes that one kernel call may read: about a tenth of a second, so that Ctrl-C is heard.
 _WORK = 1 << 32
@@ -31,13 +35,13 @@ _SORT_AFTER, _SORT_ROWS = 1000, 100
 
 
 def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
-    exact, weber = rules.arithmetic == "fixed", rules.choice == "weber"
+    exact, weber = rules.arithmetic == Numbers.FIXED, rules.choice == Choice.WEBER
     return Arithmetic(
         exact=exact,
         weber=weber,
-        slow=rules.commit == "slow",
-        stacks=rules.memory == "stacks",
-        dynamics=DYNAMICS.index(rules.dynamics),
+        slow=rules.commit == Commit.SLOW,
+        stacks=rules.memory == Memory.STACKS,
+        dynamics=list(Dynamics).index(rules.dynamics),
         one=float(fmt.one if exact else 1),
         unit=float(1 << fmt.frac_bits if exact else 1),
         alpha=float(fmt.alpha_q if exact else fmt.alpha),
@@ -50,8 +54,13 @@ def arithmetic_of(fmt: Format, rules: Rules) -> Arithmetic:
 
 
 class Network:
-    """Nodes of `width` weights each. Samples are codes, or values in [0, 1] in float arithmetic."""
+    """Nodes of `width` weights each. Samples are codes, or values in [0, 1] in float arithmetic.
 
+    A subclass that learns by another rule overrides `learn`. If it keeps more than weights and
+    tags, `extras` returns that and `holding` takes it back.
+    """
+
+    radius: Any = None  # the largest familiar distance; None where vigilance decides
     _index: Index | None  # dropped when the nodes change
 
     def __init__(self, rule: Arithmetic, width: int, limits: Limits = None) -> None:
@@ -59,6 +68,10 @@ class Network:
         # The narrowest lanes that hold any norm.
         narrow = np.uint16 if width * rule.one < 1 << 16 else np.int32
         self.dtype = np.dtype(narrow if rule.exact else np.float64)
+        self._clear()
+
+    def _clear(self) -> None:
+        rule, width, limits = self.rule, self.width, self.limits
         self.bank = empty_bank(1, width, self.dtype)
         depths = np.full(MAX_CLASSES if rule.stacks else 1, MAX_NODES + 1)
         if isinstance(limits, Sequence):
@@ -79,12 +92,17 @@ class Network:
     def __len__(self) -> int:
         return int(self.stacks.counts.sum())
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __getstate__(self) -> tuple[Any, ...]:
         # Rebuilt from its nodes, so that a copy is aligned and writable however it travelled.
-        return type(self), (self.rule, self.width, self.limits), self.nodes()
+        laid_out = "bank", "stacks", "_sorted", "_index"
+        settings = {name: value for name, value in vars(self).items() if name not in laid_out}
+        return settings, *self.nodes(), self.radius, self.extras()
 
-    def __setstate__(self, nodes: tuple[np.ndarray, np.ndarray]) -> None:
-        self.holding(*nodes)
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        settings, weights, tags, radius, extras = state
+        vars(self).update(settings)
+        self._clear()
+        self.holding(weights, tags, radius, **extras)
 
     @property
     def rows(self) -> int:
@@ -102,22 +120,32 @@ class Network:
         weights = self.bank.weights[places // LANES, :, places % LANES]
         return weights.astype(np.int64) if self.rule.exact else weights
 
-    def nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        """Weights and class codes, in address order."""
-        places = self.places()
-        return self.weights(places), self.bank.codes[places].astype(np.int64)
+    def tags(self, places: np.ndarray) -> np.ndarray:
+        return self.bank.codes.take(places).astype(np.int64)
 
-    def holding(self, weights: Any, codes: Any) -> Self:
+    def nodes(self) -> tuple[np.ndarray, np.ndarray]:
+        """Weights and tags, in address order."""
+        places = self.places()
+        return self.weights(places), self.tags(places)
+
+    def extras(self) -> dict[str, Any]:
+        """What else it has learned, by its key in the model file. An array has a row a node."""
+        return {}
+
+    def holding(self, weights: Any, codes: Any, radius: Any = None, **extras: Any) -> Self:
         """Fill an empty network with these nodes, which keep their order within each stack."""
-        weights, codes = self._check_weights(weights), np.asarray(codes).astype(np.int64)
+        weights, codes = self._check_weights(weights), np.asarray(codes)
         if codes.shape != (len(weights),):
-            raise InputError(f"{len(weights)} nodes need as many class codes, not {codes.size}")
+            raise InputError(f"{len(weights)} nodes need as many tags, not {codes.size}")
+        if not np.isin(codes, np.arange(MAX_CLASSES)).all():
+            raise InputError(f"a node's tag must be a whole number from 0 to {MAX_CLASSES - 1:,}")
+        self.radius, codes = self._check_radius(radius), codes.astype(np.int64)
         stack = codes if self.rule.stacks else np.zeros_like(codes)
         order = np.argsort(stack, kind="stable")
         weights, codes, stack = weights[order], codes[order], stack[order]
         counts = np.bincount(stack, minlength=len(self.stacks.counts))
         for i in np.flatnonzero(counts > self.stacks.limits):
-            name = f"stack_depth of class code {i}" if self.rule.stacks else "capacity"
+            name = f"stack_depth of tag {i}" if self.rule.stacks else "capacity"
             raise InputError(
                 f"{counts[i]} nodes do not fit a {name} of {self.stacks.limits[i]}; raise it"
             )
@@ -133,6 +161,36 @@ class Network:
         self.stacks.counts[:], self.stacks.tops[:] = counts, bases + counts - 1
         self.stacks.rows[0] = rows.sum()
         return self
+
+    def keep(self, nodes: np.ndarray) -> None:
+        """Drop every node but these, by mask or index in address order, and renumber them."""
+        (weights, tags), radius = self.nodes(), self.radius
+        extras = {
+            key: kept[nodes] if np.ndim(kept) else kept for key, kept in self.extras().items()
+        }
+        self._clear()
+        self.holding(weights[nodes], tags[nodes], radius, **extras)
+
+    def forget(self, tag: int) -> None:
+        self.keep(self.tags(self.places()) != tag)
+
+    def drop_twins(self) -> None:
+        """Drop each node that equals an earlier one in everything."""
+        table = np.column_stack([*self.nodes(), *self.extras().values()])
+        self.keep(np.sort(np.unique(table, axis=0, return_index=True)[1]))
+
+    def safe_for(self, samples: int) -> Self:
+        """Itself or, if so many samples could pass the limit on nodes, a copy to try them on."""
+        bounded = not self.rule.stacks and self.limits is not None
+        return self if bounded or self.rows * LANES + samples <= MAX_NODES else copy.deepcopy(self)
+
+    def _check_radius(self, radius: Any) -> Any:
+        if radius is None:
+            return None
+        most = self.width // 2 * self.rule.one
+        if not (isinstance(radius, numbers.Real) and 0 <= float(radius) <= most):
+            raise InputError(f"radius must be a number from 0 to {most:.0f}, not {radius!r:.60}")
+        return int(float(radius)) if self.rule.exact else float(radius)
 
     def _check_weights(self, weights: Any) -> np.ndarray:
         weights = np.asarray(weights)
@@ -166,11 +224,13 @@ class Network:
         progress: Progress = silent,
         effort: int = 1,
         stacks: int = 1,
-    ) -> tuple[np.ndarray, np.ndarray]:
+        between: Callable[[int, np.ndarray], None] = lambda size, places: None,
+    ) -> Taught:
         """Feed samples to a learning kernel in chunks. Return their outcomes and places.
 
         `arguments` gives the kernel's own arguments for a chunk, once `bank` has room for it.
         `effort` is how many scans of the memory a sample may cost, and `stacks` how many may grow.
+        `between` follows each chunk, with its size and the places so far.
         """
         samples = np.require(samples, self.dtype, ["C", "W"])
         total = len(samples)
@@ -184,8 +244,7 @@ class Network:
             chunk = slice(done, done + size)
             state = self.rule, self.bank, self.stacks, empty_scan(self.bank)
             kernel(*state, samples[chunk], outcomes[chunk], places[chunk], *arguments(chunk))
-            if kernel is learning.learn:
-                self._sort_when_due(size, places[: chunk.stop])
+            between(size, places[: chunk.stop])
             done += size
             if self.rows * LANES > MAX_NODES and len(self) > MAX_NODES:
                 raise InputError(
@@ -196,17 +255,37 @@ class Network:
         return outcomes, places
 
     def learn(
-        self, samples: np.ndarray, codes: np.ndarray, threshold: float, progress: Progress = silent
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """One pass. Return each sample's index in OUTCOMES, and its node's place or NONE."""
-        codes, least = np.require(codes, np.int64, ["C", "W"]), float(threshold)
+        self,
+        samples: np.ndarray,
+        targets: np.ndarray,
+        threshold: float,
+        progress: Progress = silent,
+    ) -> Taught:
+        """One pass over samples whose `targets` are their tags."""
+        tags, least = np.require(targets, np.int64, ["C", "W"]), float(threshold)
         return self.run(
             learning.learn,
             samples,
-            lambda chunk: (least, codes[chunk], self._sorted),
+            lambda chunk: (least, tags[chunk], self._sorted),
             progress,
-            stacks=int(codes.max(initial=0)) + 1 if self.rule.stacks else 1,
+            stacks=int(tags.max(initial=0)) + 1 if self.rule.stacks else 1,
+            between=self._sort_when_due,
         )
+
+    def in_epochs(
+        self, epochs: int, one_pass: Callable[[Progress], Taught], progress: Progress
+    ) -> Taught:
+        """Run every pass, and return the last one's result."""
+        for epoch in range(epochs):
+            if epoch:
+                self.drop_twins()
+
+            def report(task: str, done: int, total: int | None, epoch: int = epoch) -> None:
+                progress(task, epoch * (total or 0) + done, total and total * epochs)
+
+            taught = one_pass(report)
+        self.prepare()
+        return taught
 
     def _sort_when_due(self, samples: int, places: np.ndarray) -> None:
         """Regroup a large bank by position, once scanning its unsorted rows has cost as much.
@@ -230,7 +309,7 @@ class Network:
 
     def distances(self, places: np.ndarray, overlaps: np.ndarray) -> np.ndarray:
         """Σ(w − min(A, w)): how far each sample lies outside the box of its node."""
-        return np.where(places == NONE, 0, self.bank.norms.take(places) - overlaps)
+        return self.bank.norms.take(places) - overlaps
 
     def prepare(self, samples: int = _INDEX_AFTER) -> None:
         """Expect this many samples to classify, and index the nodes once that pays."""

@@ -77,3 +77,16 @@ def check_targets(y: np.ndarray | None, rows: int) -> np.ndarray:
     if len(y) != rows:
         raise InputError(f"X has {rows} rows but y has {len(y)}; give one target a row")
     return y
+
+
+def check_groups(groups: Any, rows: int) -> np.ndarray | None:
+    """Each row's group, numbered from 0."""
+    if groups is None:
+        return None
+    groups = as_labels(groups)
+    if groups.shape != (rows,):
+        raise InputError(f"X has {rows} rows but groups has shape {groups.shape}; give one a row")
+    # As text, so that missing values make one group.
+    return np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True)[
+        1
+    ]

@@ -22,13 +22,8 @@ from artchip.model.kernels.jit import kernel
 
 Range = tuple[np.ndarray, np.ndarray]
 
-HEADROOM = 0.1
 # A value is far outside the range once it is beyond it by this share of its span.
 FAR = 0.25
-# A feature has extreme outliers if its span is over _EXTREME times that of its middle 90%.
-# Its range then keeps the values within _FENCE such spans of that middle.
-_EXTREME, _FENCE = 16, 3
-_QUANTILE_ROWS = 20, 20_000
 
 
 class SaturationWarning(UserWarning):
@@ -41,20 +36,6 @@ class SaturationWarning(UserWarning):
     def __str__(self) -> str:
         values = "1 value" if self.count == 1 else f"{self.count:,} values"
         return f"{values} outside the input range saturated; a wider input_range would hold them"
-
-
-def choose_range(X: np.ndarray, input_range: Any, bits: int) -> Range:
-    """Each feature's low and high, from the `input_range` argument and the training rows."""
-    if not isinstance(input_range, str):
-        return check_range(input_range, X.shape[1])
-    low, high = X.min(axis=0).astype(float), X.max(axis=0).astype(float)
-    if input_range == "auto":
-        if _are_codes(X, low, high, bits):
-            return check_range((0, (1 << bits) - 1), X.shape[1])
-        low, high = _without_outliers(X, low, high)
-        low, high = low - HEADROOM * (high - low), high + HEADROOM * (high - low)
-    pad = np.where(low == high, np.maximum(np.abs(low), 1) / 2, 0)
-    return check_range((low - pad, high + pad), X.shape[1])
 
 
 def check_range(pair: Any, features: int) -> Range:
@@ -71,37 +52,6 @@ def check_range(pair: Any, features: int) -> Range:
             f"input_range needs low < high, both finite and within ±1e300; "
             f"feature {i} has ({low[i]}, {high[i]})"
         )
-    return low, high
-
-
-def check_varies(X: np.ndarray, input_range: Any, name: str) -> None:
-    """Refuse a first batch that says nothing of the range that later ones will need."""
-    if isinstance(input_range, str) and (X[0] == X).all():
-        raise InputError(
-            "the first batch cannot define a range, because nothing varies in it; "
-            f"give {name}=(low, high), or start with more rows"
-        )
-
-
-def _are_codes(X: np.ndarray, low: np.ndarray, high: np.ndarray, bits: int) -> bool:
-    codes, spans = 1 << bits, (high - low)[high > low]
-    fit = low.min() >= 0 and codes / 2 <= high.max() < codes and (spans >= codes / 8).all()
-    return bool(fit and (X.dtype.kind != "f" or (np.floor(X) == X).all()))
-
-
-def _without_outliers(X: np.ndarray, low: np.ndarray, high: np.ndarray) -> Range:
-    fewest, most = _QUANTILE_ROWS
-    if len(X) < fewest:
-        return low, high
-    rows = np.random.default_rng(0).integers(len(X), size=most) if len(X) > most else slice(None)
-    ordered = np.sort(X[rows].T.astype(float, order="C"))
-    tail = ordered.shape[1] // 20
-    bottom, top = ordered[:, tail], ordered[:, -1 - tail]
-    core = top - bottom
-    for i in np.flatnonzero((core > 0) & (high - low > _EXTREME * core)):
-        column, reach = X[:, i].astype(float), _FENCE * core[i]
-        kept = column[(column >= bottom[i] - reach) & (column <= top[i] + reach)]
-        low[i], high[i] = kept.min(), kept.max()
     return low, high
 
 
@@ -140,12 +90,18 @@ class Scaling:
     low: np.ndarray
     high: np.ndarray
     bits: int
+    reach: Range | None = None  # of all the known classes, if some lie beyond the range
+
+    @property
+    def step(self) -> np.ndarray:
+        """What one code stands for."""
+        return (self.high - self.low) / ((1 << self.bits) - 1)
 
     @property
     def fence(self) -> Range:
         """A row is far outside the range if a value is below the first or above the second."""
-        margin = FAR * (self.high - self.low)
-        return self.low - margin, self.high + margin
+        margin, (least, most) = FAR * (self.high - self.low), self.reach or (np.inf, -np.inf)
+        return np.minimum(self.low - margin, least), np.maximum(self.high + margin, most)
 
     @cached_property
     def _ends(self) -> np.ndarray:

@@ -6,16 +6,19 @@ may cross: that raises a node's cost everywhere, and so serves as its bias.
 """
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from artchip.model.budget.seed import Boxes
 from artchip.model.kernels import search, simd
+from artchip.model.kernels.bank import empty_bank, empty_scan
+from artchip.model.kernels.jit import kernel, step
 from artchip.model.kernels.search import ANY_COST, NONE, Arithmetic, Bank, Scan
 from artchip.model.kernels.simd import LANES
-from artchip.model.network import empty_bank, empty_scan
 
 BATCH = 256
+_STEPS_A_CALL = 50
 _Q = 0.8
 # These three are in units of the samples' spread around their cluster centres.
 _NOISE = 0.5
@@ -29,6 +32,15 @@ _ANCHOR, _QUANTILE = 0.002, 0.15
 _SHARPNESS = 12, 24
 _BLEND = 1.5
 _REACH = 4.0  # temperatures behind the best of its side, past which a node is ignored
+
+
+class _Work(NamedTuple):
+    weights: np.ndarray  # unrounded
+    gradient: np.ndarray
+    power: np.ndarray  # each node's running mean square of the gradient
+    near: np.ndarray  # the nodes that one sample pulls on
+    batch: np.ndarray  # the samples of one step, with their noise
+    distance: np.ndarray  # one element: the running mean distance from the winners
 
 
 def descend(
@@ -53,44 +65,92 @@ def descend(
     weights = (boxes.weights - _HALF_SIDE * unit).clip(0, 1).astype(np.float32)
     bank = empty_bank(-(-nodes // LANES), width, np.float32)
     bank.codes[:nodes] = boxes.codes
-    scan, near = empty_scan(bank), np.empty(nodes, np.int64)
-    gradient, power = np.empty_like(weights), np.zeros(nodes, np.float32)
     # Drawing fresh noise would cost as much as the search.
     noise = (rng.standard_normal((8 * BATCH, features)) * _NOISE * spread).astype(np.float32)
-    samples, distance = samples.astype(np.float32), unit * features
-
-    for step in range(steps):
-        time = step / steps
-        rows, start = rng.integers(len(samples), size=BATCH), rng.integers(7 * BATCH)
-        batch = (samples[rows] + noise[start : start + BATCH]).clip(0, 1)
-        sharpness = _SHARPNESS[0] * (_SHARPNESS[1] / _SHARPNESS[0]) ** time
-        blend = _BLEND * max(distance, 0.05 * unit)
-        _store(rule, bank, np.rint(weights * levels) / levels if levels else weights)
-        gradient.fill(0)
-        mean = _gradient(
-            rule, bank, scan, near, weights, batch, codes[rows], sharpness, blend, gradient
-        )
-        distance += 0.3 * (mean - distance)
-
-        # RMSProp with one scale a node. The shared term keeps idle nodes from drifting.
-        power += (np.einsum("ij,ij->i", gradient, gradient) / width - power) / min(step + 1, 100)
-        rate = _RATE * min(1, 20 * time + 0.05) * (1 - time)
-        gradient *= (rate * unit / (np.sqrt(power + 0.1 * power.mean()) + 1e-9))[:, None]
-        weights -= gradient
-        weights.clip(0, 1, out=weights)
-        report(step + 1)
+    work = _Work(
+        weights=weights,
+        gradient=np.empty_like(weights),
+        power=np.zeros(nodes, np.float32),
+        near=np.empty(nodes, np.int64),
+        batch=np.empty((BATCH, features), np.float32),
+        distance=np.array([unit * features]),
+    )
+    data = np.ascontiguousarray(samples, np.float32), np.require(codes, np.int64, ["C", "W"]), noise
+    scan, grid = empty_scan(bank), float(levels or 0)
+    for first in range(0, steps, _STEPS_A_CALL):
+        count = min(_STEPS_A_CALL, steps - first)
+        draws = rng.integers(len(samples), size=(count, BATCH)), rng.integers(7 * BATCH, size=count)
+        _descend(rule, bank, scan, work, *data, *draws, first, steps, unit, grid)
+        report(first + count)
     return Boxes(weights.astype(np.float64), boxes.codes)
 
 
-@search.kernel
-def _store(rule: Arithmetic, bank: Bank, weights: np.ndarray) -> None:
-    for place in range(len(weights)):
-        for i in range(weights.shape[1]):
-            bank.weights[place // LANES, i, place % LANES] = weights[place, i]
+@kernel
+def _descend(
+    rule: Arithmetic,
+    bank: Bank,
+    scan: Scan,
+    work: _Work,
+    samples: np.ndarray,
+    codes: np.ndarray,
+    noise: np.ndarray,
+    rows: np.ndarray,
+    starts: np.ndarray,
+    first: int,
+    steps: int,
+    unit: float,
+    levels: float,
+) -> None:
+    """A step for each batch of `rows`, whose noise begins at its entry in `starts`."""
+    for i in range(len(rows)):
+        time = (first + i) / steps
+        for row in range(BATCH):
+            sample, shake, noisy = samples[rows[i, row]], noise[starts[i] + row], work.batch[row]
+            for k in range(len(noisy)):
+                noisy[k] = _held(sample[k] + shake[k])
+        sharpness = _SHARPNESS[0] * (_SHARPNESS[1] / _SHARPNESS[0]) ** time
+        blend = _BLEND * max(work.distance[0], 0.05 * unit)
+        _store(rule, bank, work, np.float32(levels))
+        mean = _gradient(rule, bank, scan, work, codes, rows[i], sharpness, blend)
+        work.distance[0] += 0.3 * (mean - work.distance[0])
+        _move(work, _RATE * min(1, 20 * time + 0.05) * (1 - time) * unit, min(first + i + 1, 100))
+
+
+@step
+def _held(value: np.float32) -> np.float32:
+    return min(max(value, np.float32(0)), np.float32(1))
+
+
+@step
+def _store(rule: Arithmetic, bank: Bank, work: _Work, levels: np.float32) -> None:
+    """Put the weights in the bank, rounded unless `levels` is 0, and clear the gradient."""
+    for place in range(len(work.weights)):
+        weights, rounded = work.weights[place], work.gradient[place]
+        for i in range(len(weights)):
+            rounded[i] = np.rint(weights[i] * levels) / levels if levels else weights[i]
+        for i in range(len(weights)):
+            bank.weights[place // LANES, i, place % LANES], rounded[i] = rounded[i], 0
         search.price(rule, bank, place)
 
 
-@search.step
+@step
+def _move(work: _Work, rate: float, memory: int) -> None:
+    """RMSProp with one scale a node. The shared term keeps idle nodes from drifting."""
+    (nodes, width), total = work.weights.shape, 0.0
+    for node in range(nodes):
+        gradient, squares = work.gradient[node], np.float32(0)
+        for i in range(width):
+            squares += gradient[i] * gradient[i]
+        work.power[node] += (squares / width - work.power[node]) / memory
+        total += work.power[node]
+    for node in range(nodes):
+        scale = np.float32(rate / (np.sqrt(work.power[node] + 0.1 * total / nodes) + 1e-9))
+        weights, gradient = work.weights[node], work.gradient[node]
+        for i in range(width):
+            weights[i] = _held(weights[i] - scale * gradient[i])
+
+
+@step
 def _best_of_sides(bank: Bank, scan: Scan, code: int) -> tuple[np.float32, np.float32]:
     """The lowest cost among the nodes of class `code`, and among the others."""
     # Costs are positive, so they order as their bits do, and integer minima vectorise.
@@ -102,7 +162,7 @@ def _best_of_sides(bank: Bank, scan: Scan, code: int) -> tuple[np.float32, np.fl
     return np.int32(right).view(np.float32), np.int32(wrong).view(np.float32)
 
 
-@search.step
+@step
 def _gather(bank: Bank, scan: Scan, code: int, right: float, wrong: float, near: np.ndarray) -> int:
     """List the nodes of class `code` that cost at most `right`, and the others at most `wrong`."""
     count = 0
@@ -116,7 +176,7 @@ def _gather(bank: Bank, scan: Scan, code: int, right: float, wrong: float, near:
     return count
 
 
-@search.step
+@step
 def _pull(
     weights: np.ndarray, scan: Scan, node: int, force: float, refund: float, gradient: np.ndarray
 ) -> None:
@@ -126,23 +186,22 @@ def _pull(
         gradient[node, i] += np.float32(force) * (outside - np.float32(refund))
 
 
-@search.kernel
+@step
 def _gradient(
     rule: Arithmetic,
     bank: Bank,
     scan: Scan,
-    near: np.ndarray,
-    weights: np.ndarray,
-    samples: np.ndarray,
+    work: _Work,
     codes: np.ndarray,
+    rows: np.ndarray,
     sharpness: float,
     blend: float,
-    gradient: np.ndarray,
 ) -> float:
-    """Add the loss's gradient to `gradient`. Return the samples' mean distance from the winners."""
+    """Add up the loss's gradient over the batch. Return its mean distance from the winners."""
+    weights, gradient, near, samples = work.weights, work.gradient, work.near, work.batch
     total, none = 0.0, np.int64(NONE)
     for row in range(len(samples)):
-        code = np.int32(codes[row])
+        code = np.int32(codes[rows[row]])
         search.present(rule, samples, row, scan.inputs)
         search.scan_rows(bank, scan, len(bank.weights), 0.0, none)
         right, wrong = _best_of_sides(bank, scan, code)

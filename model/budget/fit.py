@@ -5,31 +5,39 @@ docs/budget.md describes the method.
 
 import math
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 from threadpoolctl import threadpool_limits
 
 from artchip.errors import InputError
 from artchip.model.budget.descent import BATCH, descend
-from artchip.model.budget.seed import Boxes, cluster, groups, telling_features, tree_leaves
-from artchip.model.estimators.tuning import from_spread
-from artchip.model.network import Network, arithmetic_of
+from artchip.model.budget.seed import Boxes, cluster, telling_features, tree_leaves
+from artchip.model.familiar import distances_of
+from artchip.model.format import Format
+from artchip.model.holdout import Rows, folds
+from artchip.model.network import Limits, Network, arithmetic_of
+from artchip.model.rules import Memory, Numbers, Rules
+from artchip.model.tuning import from_spread
 from artchip.progress import Progress, silent
 
-if TYPE_CHECKING:
-    from artchip.model.estimators.supervised import SupervisedART
-
 # A training row is shown this often, and less in tables past _MANY_ROWS, whose rows repeat
-# one another.
-_PASSES, _LATER_PASSES, _MANY_ROWS = 200, 10, 5000
+# one another. Past _MOST_ROWS they add nothing.
+_PASSES, _LATER_PASSES, _MANY_ROWS, _MOST_ROWS = 200, 10, 5000, 200_000
 _FEWEST_STEPS = 200
 _TRIAL_ROWS = 100, 20_000
 _TRIAL_EFFORT = 0.25
-_TRIFLE = 0.005  # a gain in accuracy that is no reason to leave the budget unspent
-_UNFAMILIAR = 0.05  # of the training rows, at the vigilance that "auto" chooses
-_LEAST_SIDE = 0.1  # that it leaves a later box, in standard deviations of the data
+_FOLDS, _HELD_ROWS = 4, 1000
+_NEGLIGIBLE = 0.005  # a gain in accuracy that is no reason to leave the budget unspent
+_TAIL = 0.05  # of the training rows: the far ones, which set the vigilance and scale the radius
+_LEAST_SIDE = 0.1  # that the vigilance leaves a later box, in standard deviations of the data
+
+
+class Placed(NamedTuple):
+    weights: np.ndarray  # in address order
+    tags: np.ndarray
+    vigilance: float  # at which to go on learning
+    distances: np.ndarray  # that new rows can be expected to have
 
 
 class _Plan(NamedTuple):
@@ -39,81 +47,132 @@ class _Plan(NamedTuple):
 
 
 @dataclass(frozen=True)
-class _Trainer:
-    model: "SupervisedART"
-    depths: np.ndarray  # the most nodes of each class
+class Budget:
+    format: Format
+    rules: Rules
+    nodes: int  # the most in all
+    depths: np.ndarray  # the most of each class
     seed: int
+    effort: float
 
-    def train(
-        self,
-        plan: _Plan,
-        samples: np.ndarray,
-        codes: np.ndarray,
-        effort: float = 1,
-        progress: Progress = silent,
+    @classmethod
+    def of(
+        cls,
+        fmt: Format,
+        rules: Rules,
+        nodes: int,
+        limits: Limits,
+        rows: Rows,
+        seed: int,
+        effort: float,
+    ) -> Self:
+        """A budget of `nodes` within a network's `limits`, for the classes of these rows."""
+        classes, stacked = rows.tags.max() + 1, rules.memory == Memory.STACKS
+        depths, capacity = np.full(classes, nodes), nodes
+        if limits is not None and stacked:
+            depths = np.minimum(depths, np.ravel(limits)[:classes])
+        elif isinstance(limits, int):
+            capacity = limits
+        if not depths.any():
+            raise InputError("stack_depth leaves no room for a node of any class; raise it")
+        needed = np.count_nonzero(depths)
+        for name, limit in ("budget", nodes), ("capacity", capacity):
+            if limit < needed:
+                raise InputError(
+                    f"a {name} of {limit} cannot give a node to each of {needed} classes; "
+                    f"raise it to {needed} or more"
+                )
+        return cls(fmt, rules, int(min(nodes, capacity)), depths, seed, effort)
+
+    def fit(self, rows: Rows, progress: Progress = silent) -> Placed:
+        rows = rows.take(self.depths[rows.tags] > 0).at_most(_MOST_ROWS)
+        splits = folds(rows.at_most(_TRIAL_ROWS[1]), _FOLDS, _HELD_ROWS)
+        # Threads would make k-means' sums, and so the model, depend on the number of cores.
+        with threadpool_limits(1):
+            for plan, trial in self._plans(splits, progress):
+                if network := self._train(plan, rows, progress=progress):
+                    trials = [trial] if trial else []
+                    break
+            trials += [
+                self._train(plan, taught, _TRIAL_EFFORT) for taught, _ in splits[len(trials) :]
+            ]
+        rows = rows.at_most(_TRIAL_ROWS[1])
+        matches = network.classify(rows.samples)[1] / (self.format.features * network.rule.one)
+        level = math.floor(np.quantile(matches, _TAIL) * 10_000) / 10_000
+        vigilance = min(level, from_spread(network, rows.samples, _LEAST_SIDE))
+        # A trial's boxes are not the final ones, so its held-out distances are scaled by how the
+        # two models measure their own training rows.
+        own = _far_distance(network, rows)
+        distances = [
+            distances_of(trial, held) * (own / _far_distance(trial, taught))
+            for trial, (taught, held) in zip(trials, splits, strict=True)
+            if trial
+        ]
+        return Placed(*network.nodes(), vigilance, np.concatenate([np.empty(0), *distances]))
+
+    def _train(
+        self, plan: _Plan, rows: Rows, effort: float = 1, progress: Progress = silent
     ) -> Network | None:
         """A network, in the model's own arithmetic, of the plan's boxes. A tree may not fit."""
-        fmt, rules = self.model.format_, self.model.rules_
-        network = Network.of(fmt, rules)
-        rule = network.rule
-        scaled = samples[:, plan.features] * (rule.unit / rule.one)
+        network = Network.of(self.format, self.rules)
+        rule, tags = network.rule, rows.tags
+        scaled = rows.samples[:, plan.features] * (rule.unit / rule.one)
         if plan.tree:
-            boxes = tree_leaves(scaled, codes, plan.nodes, self.depths, self.seed)
+            boxes = tree_leaves(scaled, tags, plan.nodes, self.depths, self.seed)
             return None if boxes is None else _fill(network, plan, boxes)
-        boxes, spread = cluster(scaled, codes, plan.nodes, self.depths, self.seed)
-        if np.ptp(codes):
-            shown = _PASSES * min(len(codes), _MANY_ROWS) + _LATER_PASSES * len(codes)
-            steps = max(_FEWEST_STEPS, round(effort * shown / BATCH))
+        boxes, spread = cluster(scaled, tags, plan.nodes, self.depths, self.seed)
+        if np.ptp(tags):
+            shown = _PASSES * min(len(tags), _MANY_ROWS) + _LATER_PASSES * len(tags)
+            steps = max(_FEWEST_STEPS, round(self.effort * effort * shown / BATCH))
             boxes = descend(
-                arithmetic_of(fmt, replace(rules, arithmetic="float")),
+                arithmetic_of(self.format, replace(self.rules, arithmetic=Numbers.FLOAT)),
                 rule.one if rule.exact else None,
                 boxes,
                 spread,
                 scaled,
-                codes,
+                tags,
                 steps,
                 np.random.default_rng(self.seed),
                 lambda done: progress("Fitting the boxes", done, steps),
             )
         return _fill(network, plan, boxes)
 
-    def plans(
-        self, nodes: int, samples: np.ndarray, codes: np.ndarray, progress: Progress
-    ) -> list[_Plan]:
-        """The whole budget, after any simpler plan that clearly beats it on held-out rows.
+    def _plans(
+        self, splits: list[tuple[Rows, Rows]], progress: Progress
+    ) -> list[tuple[_Plan, Network | None]]:
+        """The whole budget, after any simpler plan that clearly beats it on the first fold.
 
         Fewer nodes win on small noisy tables, fewer features where some are idle, and a tree where
-        classes follow thresholds.
+        classes follow thresholds. Each plan comes with the network of its trial.
         """
-        fewest, most = _TRIAL_ROWS
-        whole, classes = _Plan(nodes, tuple(range(samples.shape[1]))), len(np.unique(codes))
-        order = np.random.default_rng(self.seed).permutation(len(codes))
-        parts = [order[rows[: -(-len(rows) * most // len(codes))]] for rows in groups(codes[order])]
-        held = np.concatenate([rows[3::4] for rows in parts])
-        taught = np.setdiff1d(np.concatenate(parts), held)
-        if 4 * len(held) < fewest or classes == 1:
-            return [whole]
-        usable = min(nodes, len(taught))
-        mask = telling_features(samples[taught], codes[taught], self.seed)
+        whole = _Plan(self.nodes, tuple(range(self.format.features)))
+        if not splits or _FOLDS * len(splits[0][1].tags) < _TRIAL_ROWS[0]:
+            return [(whole, None)]
+        taught, held = splits[0]
+        if not np.ptp(taught.tags):
+            return [(whole, None)]
+        classes, usable = np.count_nonzero(self.depths), min(self.nodes, len(taught.tags))
+        mask = telling_features(taught.samples, taught.tags, self.seed)
         telling = tuple(np.flatnonzero(mask).tolist())
         rivals = [
-            *(_Plan(n, f) for n in (nodes, usable // 8) for f in (whole.features, telling)),
+            *(_Plan(n, f) for n in (self.nodes, usable // 8) for f in (whole.features, telling)),
             *(_Plan(usable >> shift, whole.features, tree=True) for shift in (0, 2, 4)),
         ]
         plans = [plan for plan in dict.fromkeys(rivals) if plan.nodes >= classes]
-        right = {}
+        trials, right = {}, {}
         for done, plan in enumerate(plans, 1):
-            network = self.train(plan, samples[taught], codes[taught], _TRIAL_EFFORT)
-            if network is not None:
-                right[plan] = network.bank.codes[network.classify(samples[held])[0]] == codes[held]
+            if network := self._train(plan, taught, _TRIAL_EFFORT):
+                trials[plan] = network
+                right[plan] = network.tags(network.classify(held.samples)[0]) == held.tags
             progress("Trying simpler models", done, len(plans))
-        # Rows gained, less one standard error of that paired count and less a trifle.
-        bar = right[whole].sum() + _TRIFLE * len(held)
+        # Rows gained, less one standard error of that paired count and less what is negligible.
+        bar = right[whole].sum() + _NEGLIGIBLE * len(held.tags)
         leads = {
             plan: hits.sum() - bar - np.sqrt((hits != right[whole]).sum())
             for plan, hits in right.items()
         }
-        return [*sorted((p for p in leads if leads[p] > 0), key=lambda p: -leads[p]), whole]
+        better = sorted((plan for plan in leads if leads[plan] > 0), key=lambda plan: -leads[plan])
+        return [(plan, trials[plan]) for plan in (*better, whole)]
 
 
 def _fill(network: Network, plan: _Plan, boxes: Boxes) -> Network:
@@ -124,42 +183,7 @@ def _fill(network: Network, plan: _Plan, boxes: Boxes) -> Network:
     return network.holding(weights[order], boxes.codes[order])
 
 
-def fit_budget(
-    model: "SupervisedART", samples: np.ndarray, codes: np.ndarray, progress: Progress = silent
-) -> tuple[np.ndarray, np.ndarray, float]:
-    """Weights and class codes in address order, and the vigilance at which to go on learning."""
-    nodes, depths = _room(model)
-    storable = depths[codes] > 0
-    samples, codes = samples[storable], codes[storable]
-    seed = int(check_random_state(model.random_state).randint(1 << 31))
-    trainer = _Trainer(model, depths, seed)
-    # Threads would make k-means' sums, and so the model, depend on the number of cores.
-    with threadpool_limits(1):
-        plans = trainer.plans(nodes, samples, codes, progress)
-        networks = (trainer.train(plan, samples, codes, progress=progress) for plan in plans)
-        network = next(filter(None, networks))
-    if model.vigilance != "auto":
-        return *network.nodes(), float(str(model.vigilance))
-    matches = network.classify(samples)[1] / (samples.shape[1] * network.rule.one)
-    level = math.floor(np.quantile(matches, _UNFAMILIAR) * 10_000) / 10_000
-    return *network.nodes(), min(level, from_spread(network, samples, _LEAST_SIDE))
-
-
-def _room(model: "SupervisedART") -> tuple[int, np.ndarray]:
-    """The most nodes in all, and in each class."""
-    assert model.budget is not None
-    nodes, classes = int(model.budget), len(model.code_labels_)
-    depths = np.full(classes, nodes)
-    if model.stack_depth is not None:
-        depths = np.minimum(depths, np.ravel(model.stack_depth)[:classes])
-    if not depths.any():
-        raise InputError("stack_depth leaves no room for a node of any class; raise it")
-    needed = np.count_nonzero(depths)
-    for name, limit in (("budget", nodes), ("capacity", model.capacity or nodes)):
-        if limit < needed:
-            raise InputError(
-                f"a {name} of {limit} cannot give a node to each of {needed} classes; "
-                f"raise it to {needed} or more"
-            )
-        nodes = min(nodes, int(limit))
-    return nodes, depths
+def _far_distance(network: Network, rows: Rows) -> float:
+    """The mean distance of the furthest rows, and a little, so that it is never zero."""
+    distances = np.sort(distances_of(network, rows))
+    return distances[-math.ceil(4 * _TAIL * len(distances)) :].mean() + network.rule.one / 256

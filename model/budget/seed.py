@@ -55,9 +55,10 @@ def cluster(
     shares = allot([len(rows) for rows in members], most, nodes)
     centres, squares = [], np.zeros(samples.shape[1])
     for rows, share in zip(members, shares, strict=True):
-        means = KMeans(share, n_init=1, max_iter=10, random_state=seed).fit(samples[rows])
+        points = samples[rows]
+        means = KMeans(share, n_init=1, max_iter=10, random_state=seed).fit(points)
         centres.append(means.cluster_centers_)
-        squares += np.square(samples[rows] - centres[-1][means.labels_]).sum(axis=0)
+        squares += np.square(points - centres[-1][means.labels_]).sum(axis=0)
     spread = np.sqrt(squares / max(1, len(samples) - sum(shares)))
     return Boxes(complement(np.vstack(centres).clip(0, 1)), np.repeat(classes, shares)), spread
 

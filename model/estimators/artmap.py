@@ -1,7 +1,9 @@
 """Fuzzy ARTMAP: the baseline with two modules and a map field, which Supervised ART replaces."""
 
-from typing import Any, ClassVar
+import copy
+from typing import Any, ClassVar, Self
 
+import msgspec
 import numpy as np
 from sklearn.metrics import r2_score
 from sklearn.utils import RegressorTags, check_array
@@ -9,32 +11,38 @@ from sklearn.utils.metaestimators import available_if
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES
-from artchip.model import scaling
-from artchip.model.estimators.estimator import Arrays
+from artchip.model import ranges
+from artchip.model.estimators.boxes import BoxEstimator
+from artchip.model.estimators.classifier import Classifier
 from artchip.model.estimators.fuzzy_art import FuzzyART
-from artchip.model.estimators.labelled import LabelledEstimator, codes_of
-from artchip.model.kernels import variants
-from artchip.model.rules import FLOAT_EPSILON
-from artchip.progress import Progress
+from artchip.model.estimators.manual import with_parameters
+from artchip.model.estimators.state import Setup
+from artchip.model.io import schema
+from artchip.model.labels import Labels
+from artchip.model.mapped import MappedNetwork
+from artchip.model.rules import Dynamics
+from artchip.model.samples import as_input_error, check_targets
 
 _SHARED_WITH_ART_B = "beta", "alpha", "commit", "choice", "arithmetic", "bits", "frac_bits"
 
 
-class FuzzyARTMAP(LabelledEstimator):
-    """ART_a clusters the inputs, ART_b the targets, and `map_field_` links their nodes.
+def _classifies(estimator: "FuzzyARTMAP") -> bool:
+    return estimator.targets == "labels"
 
-    With `targets="labels"` ART_b is a one-hot code, and the result equals Supervised ART-I's. With
-    "analog" it is `module_b_`, a FuzzyART, and a prediction is the centre of the linked box. With
-    "memberships" each target is a row that sums to one, and goes to the map field as it is.
-    docs/python.md describes the other arguments.
-    """
 
-    _FROZEN: ClassVar[tuple[str, ...]] = (*LabelledEstimator._FROZEN, "targets", "target_range")
-    _CARRIED: ClassVar[tuple[str, ...]] = (
-        *LabelledEstimator._CARRIED,
-        "module_b_",
-        "flat_targets_",
-    )
+@with_parameters(
+    targets="With 'labels' it is a classifier: ART_b is a one-hot code, and the result equals "
+    "Supervised ART-I's. With 'analog' ART_b is `module_b_`, a FuzzyART, and a prediction is the "
+    "centre of the linked box. With 'memberships' each target is a row that sums to one.",
+    target_vigilance="ART_b's vigilance, for analog targets.",
+    target_range="ART_b's input range, for analog targets.",
+    map_vigilance="The overlap that a row of memberships needs with a node's links.",
+)
+class FuzzyARTMAP(Classifier, BoxEstimator):
+    """ART_a clusters the inputs, ART_b the targets, and `map_field_` links their nodes."""
+
+    KIND = "FuzzyARTMAP"
+    _IMPLIED: ClassVar[dict[str, Any]] = {"dynamics": Dynamics.FLYING}
 
     module_b_: FuzzyART
     flat_targets_: bool  # analog targets came as a vector, so predictions are one too
@@ -59,6 +67,7 @@ class FuzzyARTMAP(LabelledEstimator):
         shuffle: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = 1,
+        unfamiliar: float = 0.05,
     ) -> None:
         self.vigilance = vigilance
         self.beta = beta
@@ -78,6 +87,7 @@ class FuzzyARTMAP(LabelledEstimator):
         self.shuffle = shuffle
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.unfamiliar = unfamiliar
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -89,103 +99,92 @@ class FuzzyARTMAP(LabelledEstimator):
 
     @property
     def map_field_(self) -> np.ndarray:
-        """The links, as (ART_a node, ART_b node or class code)."""
-        nodes = len(self._fitted)
-        return self._field[:nodes, : len(self.code_labels_)].copy()
+        """The links, as (ART_a node, ART_b node or tag)."""
+        state: Any = self._fitted
+        return state.network.links(len(state.labels))
 
-    predict_proba = available_if(lambda self: self.targets == "labels")(
-        LabelledEstimator.predict_proba
-    )
+    predict_proba = available_if(_classifies)(Classifier.predict_proba)
+    forget = available_if(_classifies)(Classifier.forget)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy for labels, and R² for other targets."""
-        if self.targets == "labels":
+        if _classifies(self):
             return super().score(X, y, sample_weight)
         return r2_score(y, self.predict(X), sample_weight=sample_weight)
 
-    def _adapt(self, X: np.ndarray, whole: bool) -> None:
-        super()._adapt(X, whole)
-        self._link()
+    def to_record(self) -> schema.NetworkRecord:
+        record = super().to_record()
+        if self.targets != "analog":
+            return record
+        module_b = self.module_b_.to_record()
+        return msgspec.structs.replace(record, module_b=module_b, flat_targets=self.flat_targets_)
 
-    def _restore(self, *state: Any) -> None:
-        super()._restore(*state)
-        self._link()
-
-    def _link(self, links: np.ndarray | None = None) -> None:
-        """Fill the map field. By default each node is linked to its class code alone."""
-        if links is None:
-            links = self.node_codes_[:, None] == np.arange(len(self.code_labels_))
-        self._field = links.astype(float if self.targets == "memberships" else np.uint8)
-
-    def _as_targets(self, y: Any) -> np.ndarray:
-        if self.targets == "labels":
-            return super()._as_targets(y)
-        return check_array(y, ensure_2d=self.targets != "analog", dtype=float, input_name="y")
-
-    def _targets(self, y: np.ndarray, whole: bool) -> np.ndarray:
-        if self.targets == "labels":
-            return super()._targets(y, whole)
+    def restore(self, record: schema.NetworkRecord) -> Self:
+        columns = len(super().restore(record).code_labels_)
         if self.targets == "analog":
-            y, columns = self._cluster(y, whole), self.module_b_.n_nodes_
-        else:
-            columns = len(self.code_labels_) or min(y.shape[1], MAX_CLASSES)
-            if y.shape[1] != columns or y.min() < 0 or not np.allclose(y.sum(axis=1), 1):
-                raise InputError(
-                    f"memberships must be rows of {columns} values, none negative, that sum to 1"
-                )
-        if columns > len(self.code_labels_):
-            self._set_labels(np.arange(columns))
-        return y
+            if record.module_b is None or record.flat_targets is None:
+                raise InputError("analog targets need module_b and flat_targets")
+            self.module_b_ = record.module_b.estimator(FuzzyART).restore(record.module_b)
+            self.flat_targets_ = record.flat_targets
+            if self.module_b_.n_nodes_ < columns:
+                raise InputError("module_b needs a node for each label")
+        shape = self.n_nodes_, columns
+        if self.targets == "memberships" and self.n_nodes_ and np.shape(record.map_field) != shape:
+            raise InputError("map_field needs a row for each node and a column for each label")
+        return self
 
-    def _cluster(self, y: np.ndarray, whole: bool) -> np.ndarray:
+    def _empty(self, setup: Setup) -> MappedNetwork:
+        network = MappedNetwork.of(setup.format, setup.rules, setup.limits)
+        return network.linked(self.map_vigilance, graded=self.targets == "memberships")
+
+    def _targets(
+        self, y: Any, rows: int, order: np.ndarray | slice, labels: Labels, room: int | None
+    ) -> tuple[Labels, np.ndarray]:
+        if _classifies(self):
+            return super()._targets(y, rows, order, labels, room)
+        with as_input_error():
+            graded = self.targets == "memberships"
+            y = y if y is None else check_array(y, ensure_2d=graded, dtype=float, input_name="y")
+        y = check_targets(y, rows)[order]
+        if not graded:
+            tags = self._cluster(y)
+            return Labels(np.arange(self.module_b_.n_nodes_)), tags
+        columns = len(labels) or min(y.shape[1], MAX_CLASSES)
+        if y.shape[1] != columns or y.min() < 0 or not np.allclose(y.sum(axis=1), 1):
+            raise InputError(
+                f"memberships must be rows of {columns} values, none negative, that sum to 1"
+            )
+        return Labels(np.arange(columns)), y
+
+    def _cluster(self, y: np.ndarray) -> np.ndarray:
         """ART_b's winner for each target. Nothing in ART_a affects it, so it can run first."""
         rows = y.reshape(len(y), -1)
-        if not hasattr(self, "module_b_"):
-            if not whole:
-                scaling.check_varies(rows, self.target_range, "target_range")
-            self.module_b_ = FuzzyART(input_range=self.target_range, shuffle=False)
+        shared = {name: getattr(self, name) for name in _SHARED_WITH_ART_B}
+        shared["vigilance"] = self.target_vigilance
+        if hasattr(self, "module_b_"):
+            module = copy.deepcopy(self.module_b_).set_params(**shared).partial_fit(rows)
+        else:
+            module = FuzzyART(**shared, input_range=self.target_range, shuffle=False).fit(rows)
             self.flat_targets_ = y.ndim == 1
-        module = self.module_b_
-        module.vigilance = self.target_vigilance
-        for name in _SHARED_WITH_ART_B:
-            setattr(module, name, getattr(self, name))
-        codes = (module.fit(rows) if whole else module.partial_fit(rows)).labels_
         if module.n_nodes_ > MAX_CLASSES:
             raise InputError(
                 f"ART_b grew past the limit of {MAX_CLASSES:,} nodes; lower target_vigilance"
             )
-        return codes
+        self.module_b_ = module
+        return module.labels_
 
-    def _teach(self, samples: np.ndarray, targets: np.ndarray, progress: Progress) -> Arrays:
-        columns, codes = len(self.code_labels_), np.require(codes_of(targets), np.int64, ["C", "W"])
-        least, map_least = float(self._threshold()), self.map_vigilance * (1 - FLOAT_EPSILON)
-
-        def arguments(chunk: slice) -> tuple[Any, ...]:
-            # A new ART_b node's column starts at zero for committed nodes.
-            short = np.subtract((len(self._network.bank.codes), columns), self._field.shape)
-            if short.max() > 0 or not self._field.flags.writeable:
-                self._field = np.pad(self._field, [(0, max(more, 0)) for more in short])
-            outputs = targets[chunk]
-            if outputs.ndim == 1:
-                outputs = outputs[:, None] == np.arange(columns)
-            outputs = np.require(outputs, self._field.dtype, ["C", "W"])
-            return least, codes[chunk], outputs, self._field, float(map_least)
-
-        return self._network.run(variants.learn_mapped, samples, arguments, progress)
-
-    def _distinct(self, *columns: np.ndarray) -> np.ndarray:
-        return super()._distinct(*([self.map_field_] if self.targets == "memberships" else []))
-
-    def _keep(self, nodes: np.ndarray) -> None:
-        super()._keep(nodes)
-        self._link(self._field[nodes])
+    def _start(self, X: Any, y: Any, groups: Any, whole: bool) -> Any:
+        started = super()._start(X, y, groups, whole)
+        if self.targets == "analog" and not whole:
+            ranges.check_varies(np.asarray(y), self.target_range, "target_range")
+        return started
 
     def _answers(self, places: np.ndarray) -> np.ndarray:
-        kind = self._settings["targets"]
+        state: Any = self._state
+        kind = state.setup.params["targets"]
         if kind == "labels":
             return super()._answers(places)
         if kind == "memberships":
-            links = self._field[places]
-            return links / links.sum(axis=1, keepdims=True)
-        centres = self.module_b_._boxes(self._network.bank.codes[places]).mean(axis=2)
+            return state.network.memberships(places)
+        centres = self.module_b_.boxes_.mean(axis=2)[state.network.tags(places)]
         return centres[:, 0] if self.flat_targets_ else centres

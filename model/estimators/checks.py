@@ -9,7 +9,7 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES, MAX_NODES
-from artchip.model.rules import ARITHMETICS, CHOICES, COMMITS, DYNAMICS, MEMORIES
+from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Dynamics, Memory, Numbers
 
 # What a value must be, in words, and the test of it.
 Demand = tuple[str, Callable[[Any], bool]]
@@ -20,7 +20,9 @@ def _is(kind: type, value: Any) -> bool:
 
 
 def _one_of(*names: str) -> Demand:
-    return " or ".join(map(repr, names)), lambda v: isinstance(v, str) and v in names
+    return " or ".join(
+        repr(str(name)) for name in names
+    ), lambda v: isinstance(v, str) and v in names
 
 
 def _whole(low: int, high: int) -> Demand:
@@ -42,7 +44,7 @@ _LEVEL: Demand = "a number from 0 to 1", lambda v: _is(numbers.Real, v) and 0 <=
 _RATE: Demand = "a number above 0 and at most 1", lambda v: _is(numbers.Real, v) and 0 < v <= 1
 _NODES = _whole(1, MAX_NODES)
 _DEPTHS: Demand = (
-    "a list of depths, one a class code",
+    "a list of depths, one a tag",
     lambda v: _is_list(v) and 0 < len(v) <= MAX_CLASSES and all(map(_whole(0, MAX_NODES)[1], v)),
 )
 _RANGE = _either(_one_of("auto", "minmax"), ("(low, high)", lambda v: _is_list(v) and len(v) == 2))
@@ -50,13 +52,15 @@ _RANGE = _either(_one_of("auto", "minmax"), ("(low, high)", lambda v: _is_list(v
 _DEMANDS: dict[str, Demand] = {
     "vigilance": _either(_LEVEL, _one_of("auto")),
     "level": _LEVEL,
+    "unfamiliar": ("a share from 0 to 0.5", lambda v: _is(numbers.Real, v) and 0 <= v <= 0.5),
+    "effort": ("a number above 0 and at most 100", lambda v: _is(numbers.Real, v) and 0 < v <= 100),
     "beta": _RATE,
     "alpha": _RATE,
-    "dynamics": _one_of(*DYNAMICS),
-    "memory": _one_of(*MEMORIES),
-    "commit": _one_of(*COMMITS),
-    "choice": _one_of(*CHOICES),
-    "arithmetic": _one_of(*ARITHMETICS),
+    "dynamics": _one_of(*THESIS_DYNAMICS),
+    "memory": _one_of(*Memory),
+    "commit": _one_of(*Commit),
+    "choice": _one_of(*Choice),
+    "arithmetic": _one_of(*Numbers),
     "bits": _whole(1, 16),
     "frac_bits": _either(_whole(0, 8), _NONE),
     "capacity": _either(_NODES, _NONE),
@@ -93,17 +97,28 @@ def check_params(**params: Any) -> None:
         raise InputError("capacity applies to memory='tags'; limit stacks with stack_depth")
     if memory == "tags" and params["stack_depth"] is not None:
         raise InputError("stack_depth applies to memory='stacks'; limit tags with capacity")
+    if params.get("dynamics") == Dynamics.LIFELONG:
+        for name, only in ("memory", Memory.TAGS), ("arithmetic", Numbers.FIXED):
+            if params.get(name, only) != only:
+                raise InputError(f"dynamics='lifelong' needs {name}='{only}'; leave {name} out")
 
 
 @contextmanager
-def all_or_nothing(estimator: Any, keep: bool = False) -> Iterator[None]:
-    """Put the estimator's attributes back if the block fails. Unless `keep`, it starts unfitted."""
+def all_or_nothing(estimator: Any) -> Iterator[None]:
+    """Put the estimator's attributes back if the block fails. It must replace them, not edit."""
     before = dict(vars(estimator))
-    for name in () if keep else before:
-        if name.endswith("_") or name == "_network":
-            delattr(estimator, name)
     try:
         yield
     except BaseException:
         estimator.__dict__ = before
         raise
+
+
+@contextmanager
+def starting_over(estimator: Any) -> Iterator[None]:
+    """Fit from nothing. The old model comes back if the block fails."""
+    with all_or_nothing(estimator):
+        for name in [name for name in vars(estimator) if name.endswith("_") or name == "_state"]:
+            delattr(estimator, name)
+        estimator.metadata_ = {}
+        yield

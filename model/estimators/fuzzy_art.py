@@ -1,13 +1,18 @@
 """Fuzzy ART: the `fixed` dynamics with a single class."""
 
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
 
-from artchip.model.estimators import tuning as auto
-from artchip.model.estimators.boxes import BoxEstimator
-from artchip.model.estimators.estimator import Arrays, Clusterer
+from artchip.model import tuning
+from artchip.model.estimators.boxes import ONE_CLASS, BoxEstimator
+from artchip.model.estimators.clusterer import Clusterer
+from artchip.model.estimators.manual import with_parameters
+from artchip.model.holdout import Rows
 from artchip.model.kernels import variants
+from artchip.model.network import Network, Taught
+from artchip.model.rules import Dynamics
 from artchip.progress import Progress
 
 _SEARCHES = {
@@ -18,15 +23,19 @@ _SEARCHES = {
 _AUTO_SIDE = 2  # of a box, in standard deviations
 
 
+@with_parameters(
+    search="'scan' is Compact Fuzzy ART as the chip runs it. The thesis' 'original', 'flagged' "
+    "and 'compact' find one winner at a time, and add the comparisons that they make to "
+    "`comparisons_`. All give the same categories."
+)
 class FuzzyART(Clusterer, BoxEstimator):
     """A clusterer whose categories are boxes.
 
-    Every `search` gives the same categories. "scan" is Compact Fuzzy ART as the chip runs it. The
-    thesis' "original", "flagged" and "compact" find one winner at a time, and add the comparisons
-    that they make to `comparisons_`. docs/python.md describes the other arguments.
+    `labels_` holds the node that learned each row of the last call, or -1 where none did.
     """
 
-    _RULES: ClassVar[dict[str, str]] = {"dynamics": "fixed"}
+    KIND = "FuzzyART"
+    _IMPLIED: ClassVar[dict[str, Any]] = {"dynamics": Dynamics.FIXED}
 
     def __init__(
         self,
@@ -45,6 +54,7 @@ class FuzzyART(Clusterer, BoxEstimator):
         shuffle: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = 1,
+        unfamiliar: float = 0.05,
     ) -> None:
         self.vigilance = vigilance
         self.beta = beta
@@ -61,17 +71,19 @@ class FuzzyART(Clusterer, BoxEstimator):
         self.shuffle = shuffle
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.unfamiliar = unfamiliar
 
-    def _set_labels(self, labels: np.ndarray) -> None:
-        self.code_labels_ = np.array([0])
-
-    def _first_vigilance(self, samples: np.ndarray) -> float:
+    def _start(self, X: np.ndarray, whole: bool) -> np.ndarray:
+        samples = self._begin(self._setup(), X, whole, ONE_CLASS, None)
         if self.vigilance == "auto":
-            return auto.from_spread(self._network, samples, _AUTO_SIDE)
-        return super()._first_vigilance(samples)
+            vigilance = tuning.from_spread(self._state.network, samples, _AUTO_SIDE)
+            self._state = replace(self._state, vigilance=vigilance)
+            rows = Rows(samples, np.zeros(len(samples), np.int64))
+            self._calibrate_on_folds(rows, self.epochs if whole else 1)
+        return samples
 
-    def _teach(self, samples: np.ndarray, progress: Progress) -> Arrays:
-        network, least = self._network, float(self._threshold())
+    def _teach(self, network: Network, samples: np.ndarray, progress: Progress) -> Taught:
+        least = float(self._state.setup.threshold(self._state.vigilance))
         if self.search == "scan":
             return network.learn(samples, np.zeros(len(samples), np.int64), least, progress)
         size = int(self.capacity or len(network) + len(samples))

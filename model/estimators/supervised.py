@@ -1,18 +1,31 @@
 """Supervised ART-I (`memory="tags"`) and Supervised ART-II (`memory="stacks"`)."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, Self
 
-import numpy as np
+from sklearn.utils import check_random_state
 
-from artchip.model.estimators.labelled import LabelledEstimator
-from artchip.progress import Progress
+from artchip.model.estimators.boxes import BoxEstimator
+from artchip.model.estimators.checks import check_params, starting_over
+from artchip.model.estimators.classifier import Classifier
+from artchip.model.estimators.manual import with_parameters
+from artchip.model.holdout import Rows
+from artchip.model.labels import Labels
+from artchip.progress import Progress, silent
 
 
-class SupervisedART(LabelledEstimator):
+@with_parameters()
+class SupervisedART(Classifier, BoxEstimator):
     """A classifier whose nodes are labelled boxes, and which learns exactly as the chip does.
 
-    docs/python.md describes the arguments and the fitted attributes.
+    >>> clf = SupervisedART().fit([[10, 12], [12, 10], [200, 90]], ["wood", "wood", "sand"])
+    >>> clf.predict([[11, 11]]).tolist()
+    ['wood']
+
+    docs/python.md lists the fitted attributes.
     """
+
+    KIND = "SupervisedART"
 
     def __init__(
         self,
@@ -34,6 +47,7 @@ class SupervisedART(LabelledEstimator):
         shuffle: bool = True,
         random_state: Any = 0,
         n_jobs: int | None = 1,
+        unfamiliar: float = 0.05,
     ) -> None:
         self.vigilance = vigilance
         self.beta = beta
@@ -53,12 +67,42 @@ class SupervisedART(LabelledEstimator):
         self.shuffle = shuffle
         self.random_state = random_state
         self.n_jobs = n_jobs
+        self.unfamiliar = unfamiliar
 
-    def _fit(self, samples: np.ndarray, targets: np.ndarray, progress: Progress) -> None:
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        *,
+        effort: float = 1.0,
+        progress: Progress = silent,
+    ) -> Self:
+        """Forget everything and learn these rows.
+
+        Rows with one value in `groups` are held out together when settings are chosen. `effort`
+        scales the steps of a budgeted fit.
+        """
+        check_params(effort=effort)
         if self.budget is None:
-            return super()._fit(samples, targets, progress)
-        from artchip.model.budget.fit import fit_budget
+            return super().fit(X, y, groups, progress=progress)
+        with starting_over(self):
+            self._place_boxes(self._start(X, y, groups, whole=True)[0], effort, progress)
+        return self
 
-        wide = samples.astype(np.int64 if self._network.rule.exact else np.float64)
-        weights, codes, self.vigilance_ = fit_budget(self, wide, targets, progress)
-        self._install(weights, codes)
+    def _place_boxes(self, rows: Rows, effort: float, progress: Progress) -> None:
+        # Its clustering and trees take half a second to import, which other models are spared.
+        from artchip.model.budget.fit import Budget
+
+        state, setup = self._state, self._state.setup
+        seed = int(check_random_state(self.random_state).randint(1 << 31))
+        budget = Budget.of(setup.format, setup.rules, self.budget, setup.limits, rows, seed, effort)
+        placed = budget.fit(rows, progress)
+        tuned = self.vigilance == "auto" and not setup.lifelong
+        self._state = replace(
+            state,
+            network=state.network.holding(placed.weights, placed.tags),
+            vigilance=placed.vigilance if tuned else state.vigilance,
+        )
+        self._calibrate([placed.distances])
+        self._confirm(Labels(), placed.tags)

@@ -1,77 +1,48 @@
-"""The model file: JSON with a format version. docs/model-file.md describes it."""
+"""Reading a model file. Nothing in it is trusted, and no code in it is ever run."""
 
 import json
 import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
+import msgspec
 
 from artchip.errors import InputError
-from artchip.files import write_text
-from artchip.limits import MAX_MODEL_BYTES
-from artchip.model.io.state import model_of, state_of
+from artchip.model.estimators.art1 import ART1
+from artchip.model.estimators.artmap import FuzzyARTMAP
+from artchip.model.estimators.fuzzy_art import FuzzyART
+from artchip.model.estimators.supervised import SupervisedART
+from artchip.model.estimators.voting import VotingART
+from artchip.model.io.schema import FORMAT, VERSION, NetworkRecord, VotingRecord, check_size
 
-FORMAT, VERSION = "artchip-model", 1
-
-
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator, atomically."""
-    state = {"format": FORMAT, "version": VERSION} | state_of(model)
-    try:
-        # One key a line, so that the settings can be read above the weights.
-        lines = [f"{_dump(key)}: {_dump(value)}" for key, value in state.items()]
-    except (TypeError, ValueError) as error:
-        raise InputError(f"metadata_ must hold only what JSON can: {error}") from None
-    text = "{\n" + ",\n".join(lines) + "\n}\n"
-    _check_size(len(text), "the model")
-    write_text(path, text)
+_NETWORKS = SupervisedART, FuzzyART, FuzzyARTMAP, ART1
 
 
 def load(path: str | os.PathLike[str]) -> Any:
-    """Read the estimator that `save` wrote. No code in the file is ever run."""
+    """Read the estimator that `save` wrote."""
     try:
-        _check_size(Path(path).stat().st_size, path)
+        check_size(Path(path).stat().st_size, path)
         data = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the model file {path}: {error.strerror}") from None
     cure = "restore it from a copy, or train again"
     try:
-        state = json.loads(data)
+        keys = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(
             f"{path} is not a model file, or is damaged: it is not valid JSON ({error}); {cure}"
         ) from None
-    if not isinstance(state, dict) or state.get("format") != FORMAT:
+    if not isinstance(keys, dict) or keys.get("format") != FORMAT:
         raise InputError(f"{path} is not an artchip model file; `artchip train` writes one")
-    if state.get("version") != VERSION:
+    if keys.get("version") not in range(1, VERSION + 1):
         raise InputError(
-            f"{path} has format version {state.get('version')!r:.20}, and this artchip reads "
-            f"version {VERSION}; upgrade artchip"
+            f"{path} has format version {keys.get('version')!r:.20}, and this artchip reads "
+            f"versions 1 to {VERSION}; upgrade artchip"
         )
     try:
-        return model_of(state)
-    except KeyError as error:
-        raise InputError(f"{path} is damaged: it has no {error}; {cure}") from None
-    except (ValueError, TypeError, AttributeError, ArithmeticError) as error:
+        if keys.get("kind") == VotingART.KIND:
+            return VotingART.from_record(msgspec.convert(keys, VotingRecord))
+        record = msgspec.convert(keys, NetworkRecord)
+        return record.estimator(*_NETWORKS).restore(record)
+    except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {error!s:.300}; {cure}") from None
-
-
-def _check_size(size: int, name: object) -> None:
-    if size > MAX_MODEL_BYTES:
-        raise InputError(
-            f"{name} takes {size:,} bytes, past the limit of {MAX_MODEL_BYTES:,} for a model "
-            "file; train with a lower vigilance or a budget"
-        )
-
-
-def _dump(value: Any) -> str:
-    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":"))
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, np.floating):
-        return float(str(value))  # as the estimators read it
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(f"{value!r:.60} is a {type(value).__name__}")

@@ -8,7 +8,7 @@ from typing import Any
 from numba import njit
 
 _HERE = Path(__file__).parent
-_SHARED = [_HERE.parent / "format.py", *sorted(_HERE.glob("*.py"))]
+_SHARED = [_HERE.parent / "format.py", _HERE.parent / "rules.py", *sorted(_HERE.glob("*.py"))]
 _DIGEST = zlib.crc32(b"".join(path.read_bytes() for path in _SHARED))
 
 # A part of a kernel.

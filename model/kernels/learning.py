@@ -23,9 +23,16 @@ from artchip.model.kernels.search import (
     scan_rows,
 )
 from artchip.model.kernels.simd import LANES
+from artchip.model.rules import Dynamics, Outcome
 
-FLYING, FLYING_MINUS, FIXED, FREE, FLOATING = range(5)
-UPDATED, COMMITTED, FULL = range(3)
+# Kernels know a dynamics or an outcome by its place in its enum.
+FLYING, FLYING_MINUS, FIXED, FREE, FLOATING = map(
+    list(Dynamics).index,
+    (Dynamics.FLYING, Dynamics.FLYING_MINUS, Dynamics.FIXED, Dynamics.FREE, Dynamics.FLOATING),
+)
+UPDATED, COMMITTED, FULL = map(
+    list(Outcome).index, (Outcome.UPDATED, Outcome.COMMITTED, Outcome.FULL)
+)
 
 
 class Stacks(NamedTuple):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from artchip import ART1, FuzzyART, FuzzyARTMAP, SupervisedART
 from artchip.data import bundled
 from artchip.errors import InputError
-from tests import oracle
+from artchip.model import plain as oracle
 
 pytestmark = pytest.mark.filterwarnings("ignore::artchip.model.scaling.SaturationWarning")
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from artchip import SupervisedART
 from artchip.model import network
 from artchip.model.labels import assign_codes
-from artchip.model.rules import CHOICES, COMMITS, DYNAMICS, MEMORIES
-from tests.oracle import Node, Oracle
+from artchip.model.plain import Node, Oracle
+from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Memory
 
 
 @st.composite
@@ -20,9 +20,9 @@ def networks(draw):
         "vigilance": draw(st.sampled_from([0.0, 0.55, 0.8, 0.93, 1.0])),
         "beta": draw(st.sampled_from([1.0, 0.5, 0.15, 0.001])),
         "alpha": draw(st.sampled_from([0.001, 0.1, 1.0, 1e-12])),
-        "memory": draw(st.sampled_from(MEMORIES)),
-        "commit": draw(st.sampled_from(COMMITS)),
-        "choice": draw(st.sampled_from(CHOICES)),
+        "memory": draw(st.sampled_from(Memory)),
+        "commit": draw(st.sampled_from(Commit)),
+        "choice": draw(st.sampled_from(Choice)),
         "bits": draw(st.sampled_from([1, 2, 4, 8, 13, 16])),
         "frac_bits": draw(st.sampled_from([0, 2, 8])),
     }
@@ -34,7 +34,7 @@ def networks(draw):
 
 
 def rows_of(classified):
-    columns = classified.label, classified.node, classified.overlap, classified.familiar
+    columns = vars(classified).values()
     return list(zip(*(column.tolist() for column in columns), strict=True))
 
 
@@ -43,7 +43,7 @@ def for_oracle(X, params):
 
 
 @pytest.mark.parametrize("arithmetic", ["fixed", "float"])
-@pytest.mark.parametrize("dynamics", DYNAMICS)
+@pytest.mark.parametrize("dynamics", THESIS_DYNAMICS)
 @settings(max_examples=25)
 @given(networks(), st.sampled_from([1, 2, 3, 7]), st.integers(0, 2**32))
 def test_learning_and_classifying_match(dynamics, arithmetic, params, features, seed):
@@ -59,7 +59,7 @@ def test_learning_and_classifying_match(dynamics, arithmetic, params, features, 
     learned = clf.learn(X[:110], y)
     assert list(zip(learned.outcome, learned.node, strict=True)) == expected
     assert clf.weights_.tolist() == [node.weights for node in oracle.nodes]
-    assert clf.node_codes_.tolist() == [node.code for node in oracle.nodes]
+    assert clf.node_codes_.tolist() == [node.tag for node in oracle.nodes]
     assert clf.node_numbers_.tolist() == [node.number for node in oracle.nodes]
     for level in None, 0.55:
         answers = [oracle.classify(row, level) for row in rows[110:]]
@@ -82,9 +82,9 @@ def test_pruning_never_changes_a_winner(arithmetic, params, features, nodes, see
     clf = blank.with_nodes(weights, rng.integers(3, size=nodes), [0, 1, 2])
 
     scanned = rows_of(clf.classify(X[:1000]))
-    assert clf._network._index is None
+    assert clf._state.network._index is None
     assert rows_of(clf.classify(X))[:1000] == scanned
-    assert clf._network._index is not None
+    assert clf._state.network._index is not None
     columns = clf.weights_.tolist(), clf.node_codes_, clf.node_numbers_
     oracle.nodes = list(map(Node, *columns))
     assert [oracle.classify(row) for row in rows[:3]] == scanned[:3]
@@ -104,7 +104,9 @@ def test_choices_that_float64_cannot_tell_apart():
 
 @pytest.mark.parametrize("arithmetic", ["fixed", "float"])
 @settings(max_examples=30)
-@given(networks(), st.sampled_from(DYNAMICS[:3]), st.sampled_from([2, 5]), st.integers(0, 2**32))
+@given(
+    networks(), st.sampled_from(THESIS_DYNAMICS[:3]), st.sampled_from([2, 5]), st.integers(0, 2**32)
+)
 def test_pruning_never_changes_what_is_learned(arithmetic, params, dynamics, features, seed):
     rng, top = np.random.default_rng(seed), 2 ** params["bits"] - 1
     X, y = rng.integers(top + 1, size=(6000, features)), rng.integers(3, size=6000)
@@ -115,6 +117,6 @@ def test_pruning_never_changes_what_is_learned(arithmetic, params, dynamics, fea
         with patch.multiple(network, _SORT_ROWS=sort_from, _SORT_AFTER=1):
             clf = SupervisedART(**params)
             parts = [vars(clf.learn(X[i : i + 500], y[i : i + 500])) for i in range(0, 6000, 500)]
-        assert bool(clf._network._sorted.rows) == (sort_from == 1)
+        assert bool(clf._state.network._sorted.rows) == (sort_from == 1)
         results.append([parts, clf.weights_, clf.node_codes_, vars(clf.classify(X[:50]))])
     np.testing.assert_equal(*results)

@@ -8,11 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from artchip import FuzzyART
-from artchip.model.scaling import SaturationWarning, choose_range
+from artchip.model.ranges import choose_scaling
+from artchip.model.scaling import SaturationWarning
 
 
 def range_of(rows, mode="auto", dtype=float):
-    return np.transpose(choose_range(np.array(rows, dtype), mode, 8)).tolist()
+    scaling = choose_scaling(np.array(rows, dtype), mode, 8)
+    return np.transpose([scaling.low, scaling.high]).tolist()
 
 
 @pytest.mark.parametrize("dtype", [np.uint8, np.int64, np.float32])

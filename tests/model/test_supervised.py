@@ -127,7 +127,7 @@ def test_with_nodes_carries_the_scaling_and_takes_limits():
         empty.predict(X)
     assert empty.learn(X[[0, 50]], ["a", "b"]).outcome.tolist() == ["committed", "full"]
     with pytest.raises(InputError, match="class 'c' is beyond the 2 classes"):
-        empty.learn(X[:1], ["c"])
+        empty.learn(X[:2], ["b", "c"])
     with pytest.raises(InputError, match="do not fit a capacity of 1"):
         clf.with_nodes(clf.weights_, clf.node_codes_, clf.code_labels_, capacity=1)
 

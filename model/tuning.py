@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from artchip.model.holdout import Rows, folds
 from artchip.model.kernels.learning import FULL
 from artchip.model.network import Network
 from artchip.progress import Progress
@@ -23,6 +24,8 @@ _FEWEST_ROWS, _MOST_ROWS = 60, 10_000
 _FOLDS, _HELD_ROWS = 4, 2000
 # Accuracy worth giving up for fewer nodes.
 _TOLERANCE = 0.005
+# Fewer nodes must still find this share of the decoys that the best of them finds.
+_VIGILANT = 0.8
 # More nodes than this, or than this share of the rows, cost more than any accuracy they add.
 _MOST_NODES, _MOST_SHARE = 20_000, 0.5
 
@@ -30,6 +33,7 @@ _MOST_NODES, _MOST_SHARE = 20_000, 0.5
 class _Trial(NamedTuple):
     vigilance: float
     accuracy: float
+    found: float  # the share of the decoys that lie further from their boxes than most rows do
     nodes: float  # projected to all the rows
     overflows: bool  # would pass the network's limits on all the rows
     overflowed: bool  # passed them on the trial's rows
@@ -54,24 +58,24 @@ def _level(side: float) -> float:
 def by_validation(
     empty: Callable[[], Network],
     threshold: Callable[[float], float],
-    samples: np.ndarray,
-    codes: np.ndarray,
+    rows: Rows,
     progress: Progress,
 ) -> float:
-    """The vigilance with the fewest nodes, among those about as accurate as the best."""
-    total = len(samples)
+    """The vigilance with the fewest nodes, among those about as good as the best.
+
+    A good one is accurate, and does not cover the space between the classes with its boxes.
+    """
+    total = len(rows.tags)
     if total < _FEWEST_ROWS:
-        return from_spread(empty(), samples)
-    rng = np.random.default_rng(0)
-    rows = np.sort(rng.choice(total, min(total, _MOST_ROWS), replace=False))
-    samples, codes, folds = samples[rows], codes[rows], rng.permutation(len(rows)) % _FOLDS
-    held = [folds == fold for fold in range(min(_FOLDS, -(-_HELD_ROWS * _FOLDS // len(rows))))]
-    spread, most = _spread(empty(), samples), min(_MOST_NODES, _MOST_SHARE * total)
+        return from_spread(empty(), rows.samples)
+    rows = rows.at_most(_MOST_ROWS)
+    splits = [(*fold, _decoys(fold[1].samples)) for fold in folds(rows, _FOLDS, _HELD_ROWS)]
+    spread, most = _spread(empty(), rows.samples), min(_MOST_NODES, _MOST_SHARE * total)
 
     def trial(level: float) -> _Trial:
-        scores = [_try(empty(), threshold(level), samples, codes, mask, total) for mask in held]
-        accuracy, nodes, overflows, overflowed = np.mean(scores, axis=0)
-        return _Trial(level, accuracy, nodes, overflows > 0, overflowed > 0)
+        scores = [_try(empty(), threshold(level), *split, total) for split in splits]
+        accuracy, found, nodes, overflows, overflowed = np.mean(scores, axis=0)
+        return _Trial(level, accuracy, found, nodes, overflows > 0, overflowed > 0)
 
     trials: list[_Trial] = []
     for side in _SIDES:
@@ -88,27 +92,37 @@ def by_validation(
     return _choose(trials, most).vigilance
 
 
+def _decoys(samples: np.ndarray) -> np.ndarray:
+    """Stand-ins for unknown classes: rows with their features shuffled apart, and midpoints."""
+    rng, samples = np.random.default_rng(0), samples[: _HELD_ROWS // 4]
+    midpoints = (samples + rng.permutation(samples).astype(float)) / 2
+    return np.vstack([rng.permuted(samples, axis=0), midpoints.astype(samples.dtype)])
+
+
 def _try(
-    network: Network,
-    threshold: float,
-    samples: np.ndarray,
-    codes: np.ndarray,
-    held: np.ndarray,
-    total: int,
-) -> tuple[float, float, bool, bool]:
+    network: Network, threshold: float, taught: Rows, held: Rows, decoys: np.ndarray, total: int
+) -> tuple[float, float, float, bool, bool]:
     """A _Trial's measurements, from one split."""
-    taught, sizes, full = np.flatnonzero(~held), [], False
-    for half in np.array_split(taught, 2):
-        full |= bool((network.learn(samples[half], codes[half], threshold)[0] == FULL).any())
+    sizes, full, middle = [], False, (len(taught.tags) + 1) // 2
+    for half in map(taught.take, [slice(middle), slice(middle, None)]):
+        full |= bool((network.learn(half.samples, half.tags, threshold)[0] == FULL).any())
         sizes.append(len(network))
     if not sizes[0]:
-        return 0, 0, True, True
+        return 0, 0, 0, True, True
     network.prepare()
-    right = network.bank.codes[network.classify(samples[held])[0]] == codes[held]
+    places, overlaps = network.classify(held.samples)
+    radius = np.quantile(network.distances(places, overlaps), 0.95)
+    found = (network.distances(*network.classify(decoys)) > radius).mean()
     # Nodes grow as a power of the rows, which the two halves measure.
-    growth = (total / len(taught)) ** min(np.log2(sizes[1] / sizes[0]), 1)
+    growth = (total / len(taught.tags)) ** min(np.log2(sizes[1] / sizes[0]), 1)
     crowded = (network.stacks.counts * growth > network.stacks.limits).any()
-    return right.mean(), sizes[1] * growth, full or crowded, full
+    return (
+        (network.tags(places) == held.tags).mean(),
+        found,
+        sizes[1] * growth,
+        full or crowded,
+        full,
+    )
 
 
 def _choose(trials: list[_Trial], most: float) -> _Trial:
@@ -120,4 +134,8 @@ def _choose(trials: list[_Trial], most: float) -> _Trial:
     )
     small = [trial for trial in fitting if trial.nodes <= max(most, 1.1 * fewest)] or fitting
     best = max(trial.accuracy for trial in small)
-    return min((t for t in small if t.accuracy >= best - _TOLERANCE), key=lambda t: t.nodes)
+    accurate = [trial for trial in small if trial.accuracy >= best - _TOLERANCE]
+    # A few of the held-out rows lie as far out as any decoy, so a few found mean nothing.
+    enough = _VIGILANT * max(trial.found for trial in accurate) - 0.05
+    # Of equals the highest, so that a class taught later gets boxes no larger than these.
+    return min((t for t in accurate if t.found >= enough), key=lambda t: (t.nodes, -t.vigilance))

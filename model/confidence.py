@@ -10,10 +10,8 @@ _BY_DISTANCE, _BY_SIDE = 0.2, 0.02
 _DEPTH = 10
 
 
-def confidence(
-    network: Network, samples: np.ndarray, codes: np.ndarray, grain: float
-) -> np.ndarray:
-    """A row that sums to one for each sample, with a column for each of the class `codes`.
+def confidence(network: Network, samples: np.ndarray, tags: np.ndarray, grain: float) -> np.ndarray:
+    """A row that sums to one for each sample, with a column for each of the `tags`.
 
     `grain` is the side that even a box around one point has, as a share of the input range.
     """
@@ -24,7 +22,10 @@ def confidence(
     distances = best if rule.weber else np.maximum(best - (1 - rule.gain) * rule.span, 0)
     side = abs(1 - index.mean_norm / (network.width / 2 * rule.one)) + grain
     softness = _BY_DISTANCE * distances + _BY_SIDE * side * rule.span
-    costs = index.class_costs(samples, best + _DEPTH * softness, len(codes))
+    costs = index.class_costs(samples, best + _DEPTH * softness, tags.max() + 1)
     odds = np.exp(np.clip((best[:, None] - costs) / softness[:, None], -_DEPTH, 0))
-    odds[np.arange(len(samples)), bank.codes[places]] = 1 + 1e-6  # ties go as `predict` breaks them
-    return odds[:, codes] / odds.sum(axis=1, keepdims=True)
+    odds[np.arange(len(samples)), network.tags(places)] = (
+        1 + 1e-6
+    )  # ties go as `predict` breaks them
+    odds = odds[:, tags]
+    return odds / odds.sum(axis=1, keepdims=True)
