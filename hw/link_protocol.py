@@ -1,135 +1,178 @@
 """The serial link's frames: the one definition behind gateware, driver and docs/protocol.md.
 
 A request is a header and a run of equal-sized records, one a command. Its reply echoes the header,
-gives a verdict and the sequence number that the chip expects, and then one record a result.
+gives a status and the sequence number that the chip expects, and then one record a result.
 """
 
 import struct
 import zlib
-from enum import IntEnum
+from dataclasses import dataclass
+from enum import IntEnum, IntFlag
 
-from artchip.hw.commands import Op, result_layout
+from amaranth.lib import data
+
+from artchip.hw.commands import IN_PARTS, Op, command_layout, result_layout
+from artchip.hw.link.identity import Identity
 from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.hw.timing import classify_latency
 
-VERSION = 1
 DEFAULT_BAUD = 1_000_000
 LINE_BITS = 10  # a start bit, eight data bits and a stop bit
 
 # PPP's framing and 32-bit checksum (RFC 1662).
 FLAG, ESCAPE, FLIP = 0x7E, 0x7D, 0x20
-CRC_POLYNOMIAL, CRC_RESIDUE, CRC_BYTES = 0xEDB88320, 0xDEBB20E3, 4
+CRC_BYTES = 4
 
-WINDOW = 4  # requests that may await their replies, and replies that the chip keeps
+WINDOW = 4  # the most requests that may await their replies, and the replies that the chip keeps
+KEPT_BYTES = 64  # the room for each kept reply
 SEQUENCES = 256
 BURST = 64
-CYCLE_BYTES = 4
+STAMP_BYTES = 16
+VALUE_BITS = 32  # a threshold on the line
 
 # The opcode; the session, which is 0 only at power-up; the epoch, which the host changes whenever
 # it abandons requests; and the sequence number.
 HEADER = struct.Struct("4B")
-VERDICT_BYTES = 2  # the verdict, and the expected sequence number
+STATUS_BYTES = 2  # the status, and the expected sequence number
 
 
 class LinkOp(IntEnum):
-    """Opcodes that the link handles. Those below 16 are the core's."""
+    """Opcodes that the link handles. The others below 32 go to the core."""
 
-    BURST = 16
     SYNC = 17
     OPEN = 18
+    TIME = 32
+    BURST = 33
+    STAMP = 34
 
 
-class Verdict(IntEnum):
+class Flags(IntFlag):
+    """The hello's first byte. Power-up, LOAD and CLEAR reset both."""
+
+    TAUGHT = 1  # the link has carried a LEARN or a FORGET
+    STAMPED = 2  # the link has carried a STAMP
+
+
+class LinkStatus(IntEnum):
     DONE = 0
     OUT_OF_TURN = 1
-    TORN = 2
-    STRANGER = 3
+    INTERRUPTED = 2
+    SESSION_MISMATCH = 3
     UNKNOWN = 4
 
 
 MEANINGS = {
     LinkOp: {
-        "BURST": f"CLASSIFY each sample {BURST} times back to back, and give the last result.",
-        "SYNC": "Take up the header's epoch, if its session is the chip's. Gives the greeting.",
-        "OPEN": "Take up the header's session and epoch. Gives the greeting.",
+        "SYNC": "Take up the header's epoch, if its session is the chip's. Gives the hello.",
+        "OPEN": "Take up the header's session and epoch. Gives the hello.",
+        "TIME": "CLASSIFY a sample made of one repeated transfer, and give the `cycles` it took.",
+        "BURST": f"The same, {BURST} times back to back.",
+        "STAMP": f"Keep the request's {STAMP_BYTES} bytes, and give them in each hello.",
     },
-    Verdict: {
+    LinkStatus: {
         "DONE": "Carried out, now or before. The results follow.",
         "OUT_OF_TURN": "An earlier request is missing. Nothing changed.",
-        "TORN": "A reset cut this request short. Nothing new runs until the epoch changes.",
-        "STRANGER": "The session or epoch is not the chip's. Nothing changed.",
+        "INTERRUPTED": "A reset cut this request short. Nothing new runs until the epoch changes.",
+        "SESSION_MISMATCH": "The session or epoch is not the chip's. Nothing changed.",
         "UNKNOWN": "The link has no such opcode. Nothing changed.",
     },
 }
 
-# A reply's record is the core's result, cut after the byte that ends this field.
-_LAST_FIELD: dict[int, str] = {
-    Op.CLASSIFY: "overlap",
-    Op.LEARN: "node",
-    Op.READ: "data",
-    Op.COUNT: "node",
-    Op.GET_VIGILANCE: "overlap",
-    Op.GET_LEVEL: "overlap",
-    LinkOp.BURST: "overlap",
-}
-CORE_OPS = range(LinkOp.BURST)
+TIMED = (LinkOp.TIME, LinkOp.BURST)
+# These change nothing and can have long replies, so a repeated request simply runs again.
+QUERIES = (Op.CLASSIFY, Op.READ)
+# Only these have records of their own. Any other opcode carries every field.
+TRIMMED = (Op.CLASSIFY, Op.LEARN, Op.READ, Op.WRITE, *TIMED)
 
 
-def request_fields(spec: CoreSpec, op: int) -> dict[str, int]:
-    """The command fields in a request's record, in order, and the little-endian bytes of each."""
-    label, node = {"label": spec.label_bits}, {"node": spec.count_bits}
-    sample, threshold = {"data": spec.sample_bits}, {"data": spec.overlap_bits}
-    fields: dict[int, dict[str, int]] = {
-        Op.CLASSIFY: sample,
-        Op.LEARN: label | sample,
-        Op.READ: label | node,
-        Op.WRITE: label | node | {"data": spec.node_bits},
-        Op.COUNT: label,
-        Op.SET_VIGILANCE: threshold,
-        Op.SET_LEVEL: threshold,
-        LinkOp.BURST: sample,
+@dataclass(frozen=True)
+class Record:
+    """Fields packed from bit 0, then the `data` of each transfer, padded to a whole byte."""
+
+    fields: dict[str, int]
+    data_bits: int = 0
+    transfers: int = 1
+
+    @property
+    def size(self) -> int:
+        return ceil_div(sum(self.fields.values()) + self.transfers * self.data_bits, 8)
+
+
+def request_record(spec: CoreSpec, op: int) -> Record:
+    every = _fields(command_layout(spec))
+    codes = spec.port_features * spec.format.bits
+    trimmed: dict[int, tuple[list[str], int]] = {
+        Op.CLASSIFY: ([], codes),
+        Op.LEARN: (["label"], codes),
+        Op.READ: (["label", "node"], 0),
+        Op.WRITE: ([*every], _weight_bits(spec)),
+    } | dict.fromkeys(TIMED, ([], codes))
+    names, data_bits = trimmed.get(op, ([*every], VALUE_BITS))
+    transfers = spec.transfers if op in IN_PARTS else 1
+    return Record({name: every[name] for name in names}, data_bits, transfers)
+
+
+def reply_record(spec: CoreSpec, op: int) -> Record:
+    every = _fields(result_layout(spec))
+    if op in TIMED:
+        return Record({"cycles": (2 * BURST * classify_latency(spec, spec.rows)).bit_length()})
+    trimmed: dict[int, list[str]] = {
+        Op.CLASSIFY: [name for name in every if name != "state"],
+        Op.LEARN: ["status", "node"],
+        Op.READ: [name for name in every if name not in ("familiar", "overlap", "distance")],
+        Op.WRITE: ["status"],
     }
-    return {name: ceil_div(bits, 8) for name, bits in fields.get(op, {}).items()}
+    fields = {name: every[name] for name in trimmed.get(op, every)}
+    return Record(fields, _weight_bits(spec), spec.transfers) if op == Op.READ else Record(fields)
 
 
-def reply_fields(spec: CoreSpec, op: int) -> dict[str, range]:
-    """The result fields in a reply's record, and the bits that each lies in."""
-    layout = result_layout(spec)
-    last = layout[_LAST_FIELD.get(op, "status")].offset
-    return {name: range(f.offset, f.offset + f.width) for name, f in layout if f.offset <= last}
+def _fields(layout: data.StructLayout) -> dict[str, int]:
+    """The header gives `op`, and a record's place gives `last`."""
+    return {
+        name: field.width
+        for name, field in layout
+        if field.width and name not in ("op", "last", "data")
+    }
 
 
-def request_bytes(spec: CoreSpec, op: int) -> int:
-    return sum(request_fields(spec, op).values())
-
-
-def reply_bytes(spec: CoreSpec, op: int) -> int:
-    return ceil_div(max(bits.stop for bits in reply_fields(spec, op).values()), 8)
+def _weight_bits(spec: CoreSpec) -> int:
+    return 2 * spec.port_features * spec.format.weight_bits
 
 
 def slot_bytes(spec: CoreSpec) -> int:
-    """The room for one request with its checksum, and for one reply's records."""
-    request = HEADER.size + max(request_bytes(spec, op) for op in CORE_OPS) + CRC_BYTES
-    return 1 << (max(128, request, reply_bytes(spec, Op.READ)) - 1).bit_length()
+    """The room for one request with its checksum. A WRITE is the longest."""
+    request = HEADER.size + request_record(spec, Op.WRITE).size + CRC_BYTES
+    return 1 << (max(128, request) - 1).bit_length()
+
+
+def window(spec: CoreSpec) -> int:
+    """The requests that the chip has room for: fewer where they are long, to spare its RAM."""
+    return min(WINDOW, ceil_div(1024, slot_bytes(spec)))
+
+
+def ram_depths(spec: CoreSpec) -> tuple[int, int]:
+    """The link's two 8-bit RAMs: for requests, and for the kept replies and the hello."""
+    kept = WINDOW * KEPT_BYTES + STAMP_BYTES + len(Identity(spec, 1).to_bytes())
+    return window(spec) * slot_bytes(spec), 1 << (kept - 1).bit_length()
 
 
 def ram_bits(spec: CoreSpec) -> int:
-    """The link's two block RAMs together. Each is `WINDOW * slot_bytes(spec)` deep and 8 wide."""
-    return 2 * WINDOW * slot_bytes(spec) * 8
+    return 8 * sum(ram_depths(spec))
 
 
 def frame_records(spec: CoreSpec, op: int) -> int:
-    """The most commands in one request. An opcode that takes no bytes runs once."""
-    slot, size = slot_bytes(spec), request_bytes(spec, op)
-    if not size or op == LinkOp.BURST:  # a burst is long enough by itself
-        return 1
-    return min((slot - HEADER.size - CRC_BYTES) // size, slot // reply_bytes(spec, op))
+    """The most commands in one request."""
+    room = slot_bytes(spec) if op in QUERIES else KEPT_BYTES
+    requests = (slot_bytes(spec) - HEADER.size - CRC_BYTES) // request_record(spec, op).size
+    return min(requests, room // reply_record(spec, op).size)
 
 
 def link_rate(spec: CoreSpec, baud: int, op: int) -> float:
     """The samples a second that the line allows, in full frames with no byte escaped."""
-    records = frame_records(spec, op)
-    body = max(records * request_bytes(spec, op), VERDICT_BYTES + records * reply_bytes(spec, op))
-    return records * baud / (LINE_BITS * (2 + HEADER.size + body + CRC_BYTES))
+    records, framing = frame_records(spec, op), 2 + HEADER.size + CRC_BYTES
+    down = framing + records * request_record(spec, op).size
+    up = framing + STATUS_BYTES + records * reply_record(spec, op).size
+    return records * baud / (LINE_BITS * (max(down, up) if window(spec) > 1 else down + up))
 
 
 _FLAG = bytes([FLAG])

@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from artchip.errors import ToolError
+from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.link.uart import MIN_BIT_CYCLES
@@ -16,7 +17,7 @@ from artchip.hw.link_protocol import DEFAULT_BAUD, LINE_BITS
 from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import to_verilog
 from artchip.progress import Progress, silent
-from artchip.sim.cxxrtl.simulator import Simulator
+from artchip.sim.jit.simulator import Simulator
 
 # The slowest clock that makes the default rate, so that few cycles are spent on the line.
 CLOCK_HZ = MIN_BIT_CYCLES * DEFAULT_BAUD
@@ -31,7 +32,7 @@ class Pins:
     def __init__(
         self, spec: CoreSpec, image: Image | None = None, progress: Progress = silent
     ) -> None:
-        design = SerialCore(spec, image, clock_hz=CLOCK_HZ, baud=DEFAULT_BAUD)
+        design = SerialCore(Core(spec, image), clock_hz=CLOCK_HZ, baud=DEFAULT_BAUD)
         self._verilog = to_verilog(design, "artchip_serial")
         self._unfinished = b""  # levels of a byte that has begun
         self._power_up(progress)

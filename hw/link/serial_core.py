@@ -1,4 +1,4 @@
-"""The core behind a UART. docs/protocol.md describes what crosses the line."""
+"""A core behind a UART. docs/protocol.md describes what crosses the line."""
 
 from typing import Any
 
@@ -7,57 +7,66 @@ from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.commands import core_signature
-from artchip.hw.core import Core
-from artchip.hw.image import Image
 from artchip.hw.link.frames import Framer, Inbox
 from artchip.hw.link.identity import Identity
+from artchip.hw.link.records import Records
 from artchip.hw.link.server import Server
 from artchip.hw.link.uart import Receiver, Transmitter, bit_cycles
-from artchip.hw.spec import CoreSpec
+from artchip.hw.link_protocol import slot_bytes, window
 
 _PINS = {"rx": In(1, init=1), "tx": Out(1, init=1), "busy": Out(1)}
 
 
 class Link(wiring.Component):
-    """Everything between the pins and a core's streams."""
+    """Everything between the pins and a core's streams. A request runs once it has all arrived.
 
-    def __init__(self, spec: CoreSpec, *, clock_hz: float, baud: int) -> None:
-        self._identity = Identity(spec, round(clock_hz))
-        self._bit_cycles = bit_cycles(clock_hz, baud)
-        super().__init__(_PINS | {"core": Out(core_signature(spec).flip())})
+    Members:
+        rx, tx, busy: as `SerialCore` has them.
+        core: Out, a core's `command` and `result`.
+    """
+
+    def __init__(self, identity: Identity, baud: int) -> None:
+        self._identity = identity
+        self._bit_cycles = bit_cycles(identity.clock_hz, baud)
+        super().__init__(_PINS | {"core": Out(core_signature(identity.spec).flip())})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
+        spec = self._identity.spec
         m.submodules.receiver = receiver = Receiver(self._bit_cycles)
-        m.submodules.inbox = inbox = Inbox(self._identity.spec)
-        m.submodules.server = server = Server(self._identity)
+        m.submodules.inbox = inbox = Inbox(window(spec), slot_bytes(spec), spec.ram_registers)
+        m.submodules.server = server = Server(self._identity.to_bytes(), spec.ram_registers)
+        m.submodules.records = records = Records(spec)
         m.submodules.framer = framer = Framer()
         m.submodules.transmitter = transmitter = Transmitter(self._bit_cycles)
         for source, sink in (
-            (receiver.o, inbox.line),
-            (inbox.request, server.request),
-            (server.core, wiring.flipped(self.core)),
-            (server.reply, framer.reply),
-            (framer.line, transmitter.i),
+            (receiver.o, inbox.i),
+            (inbox.o, server.i),
+            (server.job, records.job),
+            (records.core, wiring.flipped(self.core)),
+            (server.o, framer.i),
+            (framer.o, transmitter.i),
         ):
             wiring.connect(m, source, sink)
-        m.d.comb += [
-            receiver.rx.eq(self.rx),
-            self.tx.eq(transmitter.tx),
-            self.busy.eq(inbox.request.waiting),
-        ]
+        m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
+        m.d.comb += self.busy.eq(inbox.waiting)
         return m
 
 
 class SerialCore(wiring.Component):
-    """`rx` may be asynchronous. `busy` is high while a request waits or runs.
+    """Any core, behind the link. A reset keeps the nodes and the host's session.
 
-    The core powers up holding `image`, or empty. A reset keeps the nodes and the host's session.
+    docs/protocol.md gives the latency, which the line sets.
+
+    Members:
+        rx: In, the line from the host. It may be asynchronous.
+        tx: Out, the line to the host.
+        busy: Out, high while a request waits or runs.
     """
 
-    def __init__(self, spec: CoreSpec, image: Image | None, *, clock_hz: float, baud: int) -> None:
-        self._link = Link(spec, clock_hz=clock_hz, baud=baud)
-        self._core = Core(spec, image)
+    def __init__(self, core: Any, *, clock_hz: float, baud: int) -> None:
+        self._core = core
+        self._link = Link(Identity(core.spec, round(clock_hz)), baud)
         super().__init__(_PINS)
 
     def elaborate(self, platform: Any) -> Module:

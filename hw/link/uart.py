@@ -3,11 +3,11 @@
 from typing import Any
 
 from amaranth import Cat, Module, Signal
-from amaranth.lib import stream, wiring
+from amaranth.lib import cdc, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.errors import InputError
-from artchip.hw.pipeline import flow, register
+from artchip.hw.pipeline import register
 
 MIN_BIT_CYCLES = 4
 _TOLERANCE = 0.02  # of the 5% by which two ends can differ; the rest is for the other end
@@ -25,7 +25,7 @@ def bit_cycles(clock_hz: float, baud: int) -> int:
 
 def _bit_timer(m: Module, cycles: int, running: Any, first: int) -> Any:
     """High `first` cycles after `running` rises, then every `cycles`. A sign bit: no compare."""
-    timer = Signal(range(-1, cycles - 1), init=first - 1)
+    timer = register(range(-1, cycles - 1), "timer", first - 1)
     with m.If(~running):
         m.d.sync += timer.eq(first - 1)
     with m.Elif(timer[-1]):
@@ -36,44 +36,51 @@ def _bit_timer(m: Module, cycles: int, running: Any, first: int) -> Any:
 
 
 class Receiver(wiring.Component):
-    """`rx` may be asynchronous. A byte is in `o.payload` a whole bit time before `o.valid`."""
+    """A byte is offered from the middle of its stop bit.
 
-    rx: In(1, init=1)  # type: ignore[valid-type]
-    o: Out(flow(8))  # type: ignore[valid-type]
+    A line cannot be stalled, so a byte that has waited for a bit time is lost to the next one.
+
+    Members:
+        rx: In, the line. It may be asynchronous.
+        o: Out, a stream of bytes.
+    """
 
     def __init__(self, cycles: int) -> None:
         self._cycles = cycles
-        super().__init__()
+        super().__init__({"rx": In(1, init=1), "o": Out(stream.Signature(8))})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        caught, level = register(1, "caught", 1), register(1, "level", 1)
-        m.d.sync += [caught.eq(self.rx), level.eq(caught)]
+        level = Signal(init=1)
+        m.submodules.synchroniser = cdc.FFSynchronizer(self.rx, level, init=1)
 
         running, bit, byte = Signal(), register(4, "bit"), register(8, "byte")
         middle = _bit_timer(m, self._cycles, running, self._cycles // 2 - 1)
         m.d.comb += self.o.payload.eq(byte)
-        m.d.sync += self.o.valid.eq(0)
+        with m.If(self.o.ready):
+            m.d.sync += self.o.valid.eq(0)
         with m.If(~running):
             m.d.sync += [running.eq(~level), bit.eq(0)]
         with m.Elif(middle & bit[3] & bit[0]):
             m.d.sync += [running.eq(0), self.o.valid.eq(1)]
         with m.Elif(middle):
-            m.d.sync += [byte.eq(Cat(byte[1:], level)), bit.eq(bit + 1)]
+            m.d.sync += [byte.eq(Cat(byte[1:], level)), bit.eq(bit + 1), self.o.valid.eq(0)]
             with m.If((bit == 0) & level):  # a glitch, not a start bit
                 m.d.sync += running.eq(0)
         return m
 
 
 class Transmitter(wiring.Component):
-    """Back to back, a byte takes ten bit times and one cycle."""
+    """The start bit follows a byte by one cycle. Back to back, each takes ten bits and a cycle.
 
-    i: In(stream.Signature(8))  # type: ignore[valid-type]
-    tx: Out(1, init=1)  # type: ignore[valid-type]
+    Members:
+        i: In, a stream of bytes.
+        tx: Out, the line.
+    """
 
     def __init__(self, cycles: int) -> None:
         self._cycles = cycles
-        super().__init__()
+        super().__init__({"i": In(stream.Signature(8)), "tx": Out(1, init=1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()

@@ -1,15 +1,12 @@
 """Opening a chip."""
 
-import warnings
 from contextlib import ExitStack, closing
 from typing import Any
 
-import numpy as np
-
 from artchip.errors import InputError
 from artchip.host.chip import Chip
-from artchip.host.field import rescue
 from artchip.host.port import open_port
+from artchip.host.rescue import rescue
 from artchip.host.serial_link import DEFAULT_TIMEOUT, SerialLink
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import SPARE_CLASSES, class_memory, size_core
@@ -52,23 +49,11 @@ def connect(
             port = on_failure.enter_context(closing(open_port(device, baud, timeout)))
             core = SerialLink(port, timeout)
         chip = Chip(core, model, progress)
-        if load and isinstance(core, SerialLink) and core.taught:
-            _keep_what_was_learned(chip, model)
+        if load and isinstance(core, SerialLink) and core.hello().taught:
+            rescue(chip, model)
         if load:
             chip.load(model)
         else:
             chip.attach(model)
         on_failure.pop_all()
     return chip
-
-
-def _keep_what_was_learned(chip: Chip, model: BoxEstimator) -> None:
-    """Loading is about to wipe nodes that may exist nowhere else."""
-    found = chip.attach(model)
-    same = np.array_equal(found.weights_, model.weights_)
-    if found.n_nodes_ and not (same and np.array_equal(found.node_codes_, model.node_codes_)):
-        warnings.warn(
-            "the chip had learned what this model does not hold, so before loading, its "
-            f"{found.n_nodes_:,} nodes were saved to {rescue(found)}",
-            stacklevel=3,
-        )

@@ -8,7 +8,7 @@ from tests.host import rig
 @pytest.fixture(autouse=True)
 def data_folder(tmp_path, monkeypatch):
     """Where rescued models go."""
-    monkeypatch.setattr("artchip.host.field.user_data_path", lambda name: tmp_path / name)
+    monkeypatch.setattr("artchip.host.rescue.user_data_path", lambda name: tmp_path / name)
     return tmp_path / "artchip"
 
 

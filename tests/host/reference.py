@@ -1,12 +1,13 @@
 """Write the tables of docs/protocol.md from their definition: python -m tests.host.reference"""
 
+from dataclasses import fields
 from pathlib import Path
 
 from artchip.hw import commands
 from artchip.hw import link_protocol as protocol
 from artchip.hw.commands import Op, Status
-from artchip.hw.link import identity as link_identity
-from artchip.hw.link_protocol import LinkOp, Verdict
+from artchip.hw.link.identity import Identity
+from artchip.hw.link_protocol import LinkOp, LinkStatus
 from artchip.hw.spec import CoreSpec
 from artchip.model.format import Format
 from artchip.model.rules import Rules
@@ -20,28 +21,36 @@ MEANINGS = commands.MEANINGS | protocol.MEANINGS
 
 def meanings(*kinds):
     rows = [[x.value, f"`{x.name}`", MEANINGS[kind][x.name]] for kind in kinds for x in kind]
-    return table(["Code", "Name", "Meaning"], rows)
+    return table(["Number", "Name", "Meaning"], rows)
 
 
-def record(op):
-    request = [f"`{name}` {size}" for name, size in protocol.request_fields(EXAMPLE, op).items()]
-    reply = [f"`{name}` {len(bits)}" for name, bits in protocol.reply_fields(EXAMPLE, op).items()]
+def shown(record):
+    fields = record.fields | {"data": record.data_bits}
+    return ", ".join(f"`{name}` {bits}" for name, bits in fields.items() if bits)
+
+
+def row(name, op):
+    sides = protocol.request_record(EXAMPLE, op), protocol.reply_record(EXAMPLE, op)
     rate = protocol.link_rate(EXAMPLE, protocol.DEFAULT_BAUD, op)
-    sizes = protocol.frame_records(EXAMPLE, op), f"{rate:,.0f}"
-    return [f"`{op.name}`", ", ".join(request) or "none", ", ".join(reply), *sizes]
+    return [name, *map(shown, sides), protocol.frame_records(EXAMPLE, op), f"{rate:,.0f}"]
+
+
+def names(kind):
+    return ", ".join(f"`{field.name}`" for field in fields(kind))
 
 
 def page():
-    header = ["Opcode", "Request, bytes", "Reply, bits", "A frame", "A second"]
-    identity = [[f"`{name}`", f"`{code}`"] for name, code in link_identity.FIELDS.items()]
+    header = ["Opcode", "Request, bits", "Reply, bits", "A frame", "A second"]
+    rows = [*(row(f"`{op.name}`", op) for op in protocol.TRIMMED), row("Any other", Op.COUNT)]
+    spec = Identity(EXAMPLE, 1).to_bytes()[Identity.FIXED.size :].decode()
     sections = {
         "Opcodes": meanings(Op, LinkOp),
-        "Verdicts": meanings(Verdict),
-        "Statuses": meanings(Status),
+        "The link's statuses": meanings(LinkStatus),
+        "The core's statuses": meanings(Status),
         "Records": "For 1,024 nodes of six 8-bit features in 20 classes, at the default "
-        f"{protocol.DEFAULT_BAUD:,} baud.\n\n" + table(header, map(record, [*Op, LinkOp.BURST])),
-        "Identity": f"Version {protocol.VERSION}. Types are those of Python's `struct`.\n\n"
-        + table(["Field", "Type"], [*identity, ["each stack's depth, less one", "`H`"]]),
+        f"{protocol.DEFAULT_BAUD:,} baud.\n\n" + table(header, rows),
+        "The spec": f"An array of {names(CoreSpec)}. The format is an array of {names(Format)}, "
+        f"and the rules one of {names(Rules)}. For the core above:\n\n```json\n{spec}\n```",
     }
     tables = "".join(f"\n## {title}\n\n{text}\n" for title, text in sections.items())
     return PAGE.read_text(encoding="utf-8").split(MARKER)[0] + MARKER + tables

@@ -28,7 +28,9 @@ def trained(memory="tags", **settings):
 
 
 def spec_of(memory):
-    return size_core(trained(memory), lanes=2)
+    """The stacked core takes each sample and node in three transfers."""
+    parts = {"fold": 3, "ports": "parts"} if memory == "stacks" else {}
+    return size_core(trained(memory), lanes=2, **parts)
 
 
 def assert_same(one, other):

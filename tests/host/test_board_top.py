@@ -7,6 +7,7 @@ import pytest
 from artchip import tools
 from artchip.boards.board_icebreaker import BOARD
 from artchip.boards.flow.top import START_CYCLES, top_files
+from artchip.hw.core import Core
 from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.messages import Commands, count
 from artchip.hw.verilog import to_verilog
@@ -22,7 +23,7 @@ BAUD = 3_000_000
 def test_the_top_answers_through_its_pins(tmp_path, skew):
     spec, pll = spec_of("tags"), BOARD.pll(BOARD.clock_mhz, BAUD)
     image, clock_hz = Stimulus(spec).image(), float(pll.mhz) * 1e6
-    chip = to_verilog(SerialCore(spec, image, clock_hz=clock_hz, baud=BAUD), "chip")
+    chip = to_verilog(SerialCore(Core(spec, image), clock_hz=clock_hz, baud=BAUD), "chip")
     (tmp_path / "top.il").write_text(top_files(BOARD, pll, "chip")["top.il"])
     script = "read_rtlil top.il; proc; write_verilog top.v"
     tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "-p", script], tmp_path)

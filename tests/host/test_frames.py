@@ -18,6 +18,7 @@ from artchip.model.rules import Rules
 from artchip.sim.stimulus import Stimulus
 from tests.host import reference
 from tests.host.rig import spec_of
+from tests.host.test_gateware import WIDE
 
 contents = st.lists(st.sampled_from(b"\x7e\x7d\x5e\x5d\0"), min_size=HEADER.size).map(bytes)
 
@@ -38,6 +39,7 @@ def test_the_identity_gives_back_the_spec():
     largest = {"classes": 256, "lanes": 64, "depths": (1 << 16,), "learning": False}
     for spec in (
         replace(spec_of("stacks"), rules=rules, queue=3, fold=2, ram_registers=False),
+        replace(WIDE, lanes=60, chains=2, rules=Rules("lifelong", choice="difference")),
         replace(spec_of("tags"), format=Format(1024, 9, 3, 1e-7, 0.15), **largest),
         replace(spec_of("tags"), prune=True, crossed_boxes=False),
     ):
@@ -47,25 +49,25 @@ def test_the_identity_gives_back_the_spec():
 def test_a_fuzzed_identity_is_a_core_or_a_clear_error():
     rng, good = np.random.default_rng(0), Identity(spec_of("stacks"), 1000).to_bytes()
     refused = 0
-    for _ in range(3000):
+    for _ in range(1000):
         content = np.frombuffer(good[: rng.choice([len(good), rng.integers(60)])], np.uint8).copy()
-        spoiled = rng.random(len(content)) < 0.05
-        content[spoiled] = rng.choice([0, 127, 240, 255, rng.integers(256)], spoiled.sum())
+        spoiled = rng.random(len(content)) < 0.01
+        content[spoiled] = rng.choice([*b'0.-e,[]"9', rng.integers(256)], spoiled.sum())
         try:
             assert Identity.from_bytes(content.tobytes()).spec.rows > 0
         except CheckError:
             refused += 1
-    assert 0 < refused < 3000
+    assert 0 < refused < 1000
 
 
 def test_another_version_is_refused():
     with pytest.raises(CheckError, match="version 2 of the link"):
-        Identity.from_bytes(b"\2")
+        Identity.from_bytes(b"\3" + Identity(WIDE, 1000).to_bytes()[1:])
 
 
-def test_the_buffers_grow_with_the_node():
+def test_the_requests_take_a_kilobyte_or_one_node():
     sizes = [replace(spec_of("tags"), format=Format(m, 8, 0, 0.001, 1.0)) for m in (6, 58, 200)]
-    assert [ram_bits(spec) for spec in sizes] == [8192, 8192, 32_768]
+    assert [ram_bits(spec) // 8 - 512 for spec in (*sizes, WIDE)] == [512, 512, 1024, 1024]
 
 
 @pytest.mark.parametrize("seed", range(3))

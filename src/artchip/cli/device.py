@@ -11,7 +11,7 @@ from artchip.progress import Progress
 
 
 @dataclass(frozen=True)
-class Chip:
+class DeviceOptions:
     device: Device = None
     baud: Annotated[
         int | None, typer.Option(metavar="RATE", min=1, help="The port's rate, if `build` set one.")
@@ -36,3 +36,6 @@ class Chip:
             spare_classes=self.spare_classes,
             progress=progress,
         )
+
+
+Chip = DeviceOptions

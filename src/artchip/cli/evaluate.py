@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Any
 
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
-from artchip.cli.device import Chip
+from artchip.cli.device import DeviceOptions
 from artchip.cli.inputs import Labelled, open_model
 from artchip.cli.options import Jobs, ModelFile, protect
 from artchip.cli.report import Report, title
@@ -16,7 +16,7 @@ _MOST_IN_MATRIX = 20
 
 
 def evaluate(
-    model: ModelFile, data: Labelled, chip: Chip, report: Report = None, jobs: Jobs = None
+    model: ModelFile, data: Labelled, chip: DeviceOptions, report: Report = None, jobs: Jobs = None
 ) -> Result:
     """Score MODEL on labelled data: accuracy, kappa, and each class's measures and area."""
     from artchip.workflows.answers import Classifier, is_clusterer

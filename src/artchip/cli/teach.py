@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Any
 
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
-from artchip.cli.device import Chip
+from artchip.cli.device import DeviceOptions
 from artchip.cli.inputs import Tested, open_model, save_model
 from artchip.cli.options import ModelFile, OutputModel, protect
 from artchip.errors import InputError
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from artchip.workflows.evaluate import Score
 
 
-def teach(model: ModelFile, data: Tested, output: OutputModel, chip: Chip) -> Result:
+def teach(model: ModelFile, data: Tested, output: OutputModel, chip: DeviceOptions) -> Result:
     """Learn more rows, new classes included, once and in the order given."""
     import numpy as np
 

@@ -7,37 +7,41 @@ from typing import Any, Self
 import numpy as np
 
 from artchip.errors import CheckError, InputError
+from artchip.host.contents import as_model, read_image, with_room
 from artchip.host.errors import ChipResetError, ChipRestartError, LinkError
-from artchip.host.field import level_of, name_classes
+from artchip.host.names import Names, StampedNames, with_placeholders
 from artchip.host.serial_link import SerialLink, Timing
 from artchip.hw import messages
 from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Device, Results
-from artchip.hw.sizing import as_cleared, as_on_core, check_suits, with_limits
+from artchip.hw.sizing import as_on_core, check_suits
+from artchip.hw.spec import ClassMemory
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.estimators.checks import check_params
+from artchip.model.labels import Labels
 from artchip.model.results import Classified, Learned
 from artchip.progress import Progress, silent
 
-_OUTCOMES = np.array([name.lower() for name in Status.__members__])
-_LEARNED = (Status.UPDATED, Status.COMMITTED, Status.FULL)
+_OUTCOMES = np.array([Status(code).name.lower() for code in range(len(Status))])
+_LEARNED = (Status.UPDATED, Status.COMMITTED, Status.FULL, Status.REPLACED)
 
 
 class Chip:
     """A core, simulated or on a board. `artchip.connect` makes one and loads it.
 
-    A core knows only codes. `model` supplies the input scaling and the labels of the classes that
-    the core holds now.
+    A core knows only codes and tags. `model` supplies the scaling and the labels for what it holds
+    now. However the last `learn` ended, `rows_taught` of its rows are known to have reached the
+    core or may have.
     """
 
     def __init__(self, device: Device, model: BoxEstimator, progress: Progress = silent) -> None:
         check_suits(model, device.spec)
         self.device, self.spec, self._progress = device, device.spec, progress
-        self._adopt(as_on_core(model, self.spec))
-        # The thresholds that the core is known to hold, by the opcode that sets each.
-        self._levels = {Op.SET_VIGILANCE: model.vigilance_}
-        self._restarted = False
+        self._names = StampedNames(device) if isinstance(device, SerialLink) else Names()
+        self._adopt(model, model.coding_.labels)
+        self._restarted = self._unsettled = False
+        self.rows_taught = 0
 
     def __enter__(self) -> Self:
         return self
@@ -49,29 +53,42 @@ class Chip:
         self.device.close()
 
     def load(self, model: BoxEstimator) -> None:
-        """Replace the chip's nodes and vigilance. A load cut short leaves it plainly empty."""
+        """Replace the chip's nodes and thresholds. A load cut short leaves it plainly empty."""
         check_suits(model, self.spec)
-        commands, loaded = messages.load(Image.of(model, self.spec)), as_on_core(model, self.spec)
+        commands = messages.load(Image.of(model, self.spec))
 
         def attempt() -> None:
-            self._levels = {}
             self._run(commands)
             # The labels change first: until the seal arrives, the chip answers nothing.
-            self._adopt(loaded)
+            self._adopt(model, model.coding_.labels)
+            self._record(afresh=True)
             self._run(Commands.of(Op.SEAL))
-            self._levels = dict.fromkeys([Op.SET_VIGILANCE, Op.SET_LEVEL], loaded.vigilance_)
+            self._unsettled = False
 
         self._start_afresh(attempt)
 
     def clear(self) -> None:
         """Forget every node and class."""
-        self._start_afresh(lambda: self._run(Commands.of(Op.CLEAR)))
-        self._adopt(as_cleared(self._model, self.spec))
+        labels = Labels() if self._labelled else self._coding.labels
+        self.load(self._settings.with_nodes([], [], labels))
+
+    def forget(self, label: Any) -> None:
+        """Free a class's nodes and its tag. The other nodes keep their order, and close up."""
+        if not self._labelled:
+            raise InputError("a clustering model has no classes to forget; clear it instead")
+        tag = self._coding.labels.tag_of(label)
+        if Op.FORGET not in self.spec.ops:
+            return self.load(self.read_model(limits=False).forget(label))
+        self._run(Commands.of(Op.FORGET, tag))
+        self._adopt(self._settings, self._coding.labels.without(tag))
+        self._record(afresh=True)
 
     def set_vigilance(self, vigilance: float) -> None:
         check_params(level=vigilance)
-        self._set(Op.SET_VIGILANCE, vigilance)
-        self._adopt(self._model.with_nodes([], [], self._labels, vigilance=vigilance))
+        labels = self._coding.labels
+        self._adopt(self._settings.with_nodes([], [], labels, vigilance=vigilance), labels)
+        self._unsettled = True
+        self._settle()
 
     def learn(self, X: Any, y: Any = None) -> Learned:
         """Learn rows in order, new classes included. A clusterer takes no `y`.
@@ -80,48 +97,67 @@ class Chip:
         """
         if not self.spec.learning:
             raise InputError("this core only classifies; teach the model and load it instead")
-        codes, classes = self._model.encode(X), len(self._labels)
-        # New classes are entered first, so that however this ends, every node has its label.
-        labels = self._class_codes(y, len(codes))
+        self.rows_taught = 0
+        codes, before = self._coding.encode(X).codes, self._coding.labels
+        after, tags = before, np.zeros(len(codes), np.int64)
+        if self._labelled:
+            coding, tags = self._coding.assign(y, len(codes), self.spec.classes)
+            after = coding.labels
+
+        def counting(task: str, done: int, total: int | None) -> None:
+            self.rows_taught = done
+            self._progress(task, done, total)
+
         begun = False
         try:
-            self._set(Op.SET_VIGILANCE, self._model.vigilance_)
+            self._settle()
+            # New classes are entered first, so that however this ends, every node has its label.
+            self._relabel(after)
             begun = True
-            results = self._run(messages.learn(self.spec, codes, labels), _LEARNED)
+            results = self._run(messages.learn(self.spec, codes, tags), _LEARNED, counting)
         except InputError:
-            self._keep_classes(classes)
+            self._adopt(self._settings, before)
             raise
         except LinkError as error:
             done, unsure = (error.done, error.unsure) if begun and not self._restarted else (0, 0)
-            self._keep_classes(max(classes, labels[: done + unsure].max(initial=-1) + 1))
+            self.rows_taught = done + unsure
+            self._adopt(self._settings, after.confirmed(before, tags[: done + unsure]))
             message = (
                 f"{error}. Of {len(codes):,} rows, the first {done:,} are learned, the next "
                 f"{unsure:,} may be, and the other {len(codes) - done - unsure:,} are not"
             )
             raise type(error)(message, done, unsure) from None
-        node = np.where(results.status == Status.FULL, -1, results.node)
-        return Learned(_OUTCOMES[results.status], node)
+        self.rows_taught, refused = len(codes), results.status == Status.FULL
+        self._relabel(after.confirmed(before, tags[~refused]))
+        return Learned(_OUTCOMES[results.status], np.where(refused, -1, results.node))
 
     def classify(self, X: Any, level: float | None = None) -> Classified:
-        """Each row's winning node. It is familiar if it matches to `level`, or to the vigilance."""
-        level = self._model.vigilance_ if level is None else level
-        check_params(level=level)
-        commands = messages.classify(self.spec, self._model.encode(X))
-        self._set(Op.SET_LEVEL, level)
-        results = self._run(commands)
-        label = self._labels[self._known(results.label)] if self._labelled else results.node
-        return Classified(label, results.node, results.overlap, results.familiar.astype(bool))
+        """Each row's winning node. With `level`, it is familiar if it matches to that level."""
+        if level is not None:
+            check_params(level=level)
+        encoded = self._coding.encode(X)
+        self._settle()
+        results = self._run(messages.classify(self.spec, encoded.codes))
+        familiar = results.familiar.astype(bool)
+        if level is not None:
+            # Judged here, so that the chip's own thresholds stay as the model has them.
+            familiar = self._settings.thresholds(level).passes(results.overlap, results.distance)
+        label = self._known(results.label).take(results.label) if self._labelled else results.node
+        familiar &= ~encoded.far
+        return Classified(label, results.node, results.overlap, familiar, results.distance)
 
-    def read_model(self) -> Any:
-        """A model holding what is on the chip, with the chip's limits."""
-        weights, codes = self._read_nodes()
-        return with_limits(self._model, self.spec, weights, self._known(codes), self._labels)
+    def read_model(self, limits: bool = True) -> Any:
+        """A model holding what is on the chip, with the chip's limits or else with its own."""
+        self._settle()
+        image = read_image(self.spec, self._run)
+        found = as_model(image, self._settings, self._known(image.labels))
+        return as_on_core(found, self.spec) if limits else found
 
     def measure(self, X: Any) -> Timing:
         """The core's cycles to classify these rows, from the counter on a board."""
         if not isinstance(self.device, SerialLink):
             raise InputError("only a board has the cycle counter; `artchip verify` times a core")
-        commands = messages.classify(self.spec, self._model.encode(X))
+        commands = messages.classify(self.spec, self._coding.encode(X).codes)
         if not len(commands):
             raise InputError("there are no rows to time; give one or more")
         self._run(commands[:1])  # refuses an empty chip
@@ -129,44 +165,50 @@ class Chip:
             return self.device.measure(commands, self._progress)
 
     def attach(self, model: BoxEstimator) -> Any:
-        """Take up the nodes and vigilance that the chip holds now, and return them as a model.
+        """Take up the nodes and thresholds that the chip holds now, and return them as a model.
 
         `model` supplies the scaling and the labels. Classes that it cannot name get a placeholder.
         """
         check_suits(model, self.spec)
 
         def attempt() -> Any:
-            self._levels = {}
-            threshold = int(self._run(Commands.of(Op.GET_VIGILANCE)).overlap[0])
-            weights, codes = self._read_nodes()
-            labels = name_classes(model, weights, codes) if self._labelled else model.code_labels_
-            found = with_limits(model, self.spec, weights, codes, labels)
-            if threshold != self.spec.format.threshold(model.vigilance_):
-                vigilance = level_of(threshold, self.spec.format.input_norm)
-                found = found.with_nodes(weights, codes, labels, vigilance=vigilance)
-            self._adopt(found)
-            return found
+            image = read_image(self.spec, self._run)
+            with self._watching():
+                like, labels = self._names.recall(model, image)
+            labels = with_placeholders(labels, image.labels) if self._labelled else Labels.of([0])
+            found = as_model(image, with_room(like, self.spec), labels)
+            self._adopt(found, labels)
+            self._unsettled = False
+            return as_on_core(found, self.spec)
 
         return self._start_afresh(attempt)
 
     @property
     def _labelled(self) -> bool:
-        return self.spec.class_memory != "none"
+        return self.spec.class_memory != ClassMemory.NONE
 
-    @property
-    def _labels(self) -> np.ndarray:
-        return self._model.code_labels_
+    def _adopt(self, model: BoxEstimator, labels: Labels) -> None:
+        """Keep all of a model but its nodes, which live on the chip."""
+        self._settings = with_room(model, self.spec).with_nodes([], [], labels)
+        self._coding = self._settings.coding_
 
-    def _adopt(self, model: Any) -> None:
-        """Keep a model's scaling, labels and vigilance. The nodes live on the chip."""
-        self._model = model.with_nodes([], [], model.code_labels_)
+    def _relabel(self, labels: Labels) -> None:
+        if len(labels.present) != len(self._coding.labels.present):
+            self._adopt(self._settings, labels)
+            self._record(afresh=False)
 
-    def _class_codes(self, y: Any, rows: int) -> np.ndarray:
-        return self._model.encode_labels(y, rows) if self._labelled else np.zeros(rows, np.int64)
+    def _record(self, afresh: bool) -> None:
+        with self._watching():
+            self._names.record(self._settings, afresh)
 
-    def _keep_classes(self, count: int) -> None:
-        if count < len(self._labels):
-            self._model = self._model.with_nodes([], [], self._labels[:count])
+    def _settle(self) -> None:
+        """Give the chip a vigilance that it may have missed."""
+        if self._unsettled:
+            vigilance = self.spec.format.threshold(self._settings.vigilance_)
+            self._run(messages.set_threshold(self.spec, Op.SET_VIGILANCE, vigilance))
+            level = self._settings.thresholds().level
+            self._run(messages.set_threshold(self.spec, Op.SET_LEVEL, level))
+            self._unsettled = False
 
     def _start_afresh(self, attempt: Callable[[], Any]) -> Any:
         """Do something that needs nothing of the chip's past, and so can outlast a restart."""
@@ -181,26 +223,13 @@ class Chip:
             self._restarted |= restarted
             raise
 
-    def _set(self, op: Op, level: float) -> None:
-        if self._levels.get(op) != level:
-            self._levels.pop(op, None)
-            threshold = self.spec.format.threshold(level)
-            self._run(messages.set_threshold(self.spec, op, threshold))
-            self._levels[op] = level
-
-    def _read_nodes(self) -> tuple[np.ndarray, np.ndarray]:
-        counts = self._run(messages.count(self.spec)).node
-        if not counts.any():
-            return np.empty((0, 2 * self.spec.format.features), np.int64), counts[:0]
-        nodes = self._run(messages.read_all(counts))
-        return nodes.weights(self.spec), nodes.label
-
-    def _known(self, codes: np.ndarray) -> np.ndarray:
-        if self._labelled and codes.max(initial=-1) >= len(self._labels):
+    def _known(self, tags: np.ndarray) -> Labels:
+        labels = self._coding.labels
+        if self._labelled and not np.isin(tags, labels.tags).all():
             raise CheckError(
-                "the chip holds a class that this model has no label for; load it again"
+                "the chip holds a class that this model has no label for; attach or load it again"
             )
-        return codes
+        return labels
 
     @contextmanager
     def _watching(self) -> Iterator[None]:
@@ -210,12 +239,18 @@ class Chip:
         try:
             yield
         except ChipRestartError:
-            self._restarted, self._levels = True, {}
+            self._restarted = True
             raise
 
-    def _run(self, commands: Commands, allowed: tuple[Status, ...] = (Status.OK,)) -> Results:
+    def _run(
+        self,
+        commands: Commands,
+        allowed: tuple[Status, ...] = (Status.OK,),
+        progress: Progress | None = None,
+    ) -> Results:
         with self._watching():
-            results = self.device.run(commands, self._progress if len(commands) > 1 else silent)
+            shown = self._progress if len(commands) > 1 else silent
+            results = self.device.run(commands, progress or shown)
         for index in np.flatnonzero(~np.isin(results.status, allowed)):
             status, op = Status(results.status[index]), Op(commands.op[index])
             if status == Status.EMPTY:

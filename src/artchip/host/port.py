@@ -2,6 +2,7 @@
 
 import errno
 import os
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,6 +11,8 @@ import serial
 from artchip.errors import InputError
 
 _POLL_SECONDS = 0.02
+# A pseudo-terminal has no rate, and macOS refuses to give it one that POSIX does not list.
+_PTY_BAUD = 230_400
 _CURES = {
     errno.ENOENT: 'give "sim", or a port that `python -m serial.tools.list_ports` lists',
     errno.EACCES: "get access to it; on Linux, join the dialout group",
@@ -34,7 +37,7 @@ def _open(name: str, baud: int) -> Any:
             "in Python, give connect the result of serial.serial_for_url"
         )
     try:
-        port = serial.Serial(name, baud, exclusive=True)
+        port = serial.Serial(name, _PTY_BAUD if _is_pty(name) else baud, exclusive=True)
     except (OSError, ValueError) as error:
         cure = _CURES.get(getattr(error, "errno", 0), "check that it is a serial port")
         reason = getattr(error, "strerror", None) or error
@@ -43,3 +46,7 @@ def _open(name: str, baud: int) -> Any:
     with suppress(AttributeError, NotImplementedError, ValueError):
         port.set_low_latency_mode(True)
     return port
+
+
+def _is_pty(name: str) -> bool:
+    return bool(re.fullmatch(r"/dev/(pts/|ttys)\d+", os.path.realpath(name)))

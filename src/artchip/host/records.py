@@ -1,43 +1,62 @@
 """Arrays of commands and results, to and from the link's records."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from artchip.errors import InputError
-from artchip.hw.commands import command_layout
-from artchip.hw.link_protocol import reply_bytes, reply_fields, request_fields
+from artchip.hw.commands import IN_PARTS
+from artchip.hw.link_protocol import TIMED, Record, reply_record, request_record
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
+from artchip.hw.transfers import join_results, split_commands
 
 
 def pack_records(spec: CoreSpec, op: int, commands: Commands) -> np.ndarray:
-    """One row of bytes for each command. All are `op`."""
-    parts = [np.zeros((len(commands), 0), np.uint8)]
-    for name, size in request_fields(spec, op).items():
+    """One row of bytes for each command. All are `op`, or CLASSIFY if that times them."""
+    record, rows = request_record(spec, op), len(commands)
+    columns = []
+    for name, width in record.fields.items():
         column = getattr(commands, name)
-        if name != "data":
-            bits = command_layout(spec)[name].width
-            if (column >> bits).any():
-                raise InputError(f"a command's {name} does not fit its {bits} bits")
-            column = column.astype("<u4").view(np.uint8).reshape(-1, 4)
-        parts.append(_widened(column, size))
-    return np.hstack(parts)
+        if (column >> width).any():
+            raise InputError(f"a command's {name} does not fit its {width} bits")
+        columns.append(_bits(column.astype("<u8").view(np.uint8).reshape(rows, 8), width))
+    if op in IN_PARTS or op in TIMED:
+        data = _bits(split_commands(spec, commands)[0].data, record.data_bits)
+        data = data.reshape(rows, spec.transfers * record.data_bits)
+    else:
+        # A threshold too wide for the record must stay out of range, not lose its top.
+        data = _bits(commands.data, record.data_bits)
+        data[:, -1:] |= commands.data[:, record.data_bits // 8 :].any(axis=1, keepdims=True)
+    columns.append(data[:, : record.transfers * record.data_bits])
+    return np.packbits(np.hstack(columns), axis=1, bitorder="little")
+
+
+def unpack_fields(record: Record, body: bytes) -> dict[str, np.ndarray]:
+    """Each field of a run of records, and the `data` of each of their transfers."""
+    bits = _bits(np.frombuffer(body, np.uint8).reshape(-1, record.size), 8 * record.size)
+    *columns, rest = np.hsplit(bits, np.cumsum([*record.fields.values()]))
+    fields = {
+        name: column @ (1 << np.arange(width, dtype=np.int64))
+        for (name, width), column in zip(record.fields.items(), columns, strict=True)
+    }
+    data = rest[:, : record.transfers * record.data_bits]
+    data = data.reshape(len(bits) * record.transfers, record.data_bits)
+    return fields | {"data": np.packbits(data, axis=1, bitorder="little")}
 
 
 def unpack_records(spec: CoreSpec, op: int, body: bytes, results: Results) -> None:
     """Fill `results` from the records that answer `op`."""
-    records = np.frombuffer(body, np.uint8).reshape(len(results), reply_bytes(spec, op))
-    # Within the limits on a core, every field but `data` lies in the first 64 bits.
-    word = _widened(records, 8).view("<i8")[:, 0]
-    for name, bits in reply_fields(spec, op).items():
-        if name == "data":
-            data = np.unpackbits(records, axis=1, bitorder="little")[:, bits.start : bits.stop]
-            results.data[:] = np.packbits(data, axis=1, bitorder="little")
-        else:
-            getattr(results, name)[:] = word >> bits.start & (1 << len(bits)) - 1
+    record = reply_record(spec, op)
+    fields = unpack_fields(record, body)
+    for name in record.fields:
+        getattr(results, name)[:] = fields[name]
+    if record.data_bits:
+        owners, places = np.divmod(np.arange(len(fields["data"])), record.transfers)
+        transfers = replace(replace(results, data=results.data[:, :0])[owners], data=fields["data"])
+        results.data[:] = join_results(spec, transfers, places == record.transfers - 1).data
 
 
-def _widened(rows: np.ndarray, size: int) -> np.ndarray:
-    """Each row cut or filled with zeros to `size` bytes."""
-    fitted = np.zeros((len(rows), size), np.uint8)
-    fitted[:, : rows.shape[1]] = rows[:, :size]
-    return fitted
+def _bits(octets: np.ndarray, width: int) -> np.ndarray:
+    """Each row's first `width` bits, with zeros for any that it lacks."""
+    return np.unpackbits(np.pad(octets, ((0, 0), (0, 1))), axis=1, count=width, bitorder="little")

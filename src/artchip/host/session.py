@@ -10,12 +10,13 @@ from typing import Any
 from artchip.host.errors import ChipResetError, ChipRestartError, LinkError
 from artchip.hw.link_protocol import (
     HEADER,
+    KEPT_BYTES,
     LINE_BITS,
+    QUERIES,
     SEQUENCES,
-    VERDICT_BYTES,
-    WINDOW,
+    STATUS_BYTES,
     LinkOp,
-    Verdict,
+    LinkStatus,
     framed,
     unframed,
 )
@@ -30,6 +31,7 @@ class Request:
     body: bytes = b""
     reply_bytes: int | None = None  # None if any length will do
     seconds: float = 0.0  # the longest that the core can take over it
+    records: int = 1
 
 
 class Session:
@@ -43,6 +45,7 @@ class Session:
         self._sequence: int | None = None
         self._partial = b""
         self.sent = self.resent = 0
+        self.window = 1  # the requests that the chip has room for
 
     @property
     def in_step(self) -> bool:
@@ -50,11 +53,11 @@ class Session:
         return self._sequence is not None
 
     def forget(self) -> None:
-        """Make the next greeting open a new session."""
+        """Make the next `greet` open a new session."""
         self._session, self._sequence = 0, None
 
     def greet(self) -> bytes:
-        """Open a session or renew it, so that all earlier requests are void. Gives the greeting."""
+        """Open a session or renew it, so that all earlier requests are void. Gives the hello."""
         op = LinkOp.SYNC if self._session else LinkOp.OPEN
         # Not from `random`, which users seed: two programs must not choose alike.
         session = self._session or 1 + secrets.randbelow(255)
@@ -62,14 +65,15 @@ class Session:
         self._sequence = None
         (reply,) = self._converse([Request(op)], session, 0)
         self._session, self._sequence = session, reply[1]
-        return reply[VERDICT_BYTES:]
+        return reply[STATUS_BYTES:]
 
     def exchange(self, requests: Sequence[Request]) -> Iterator[bytes]:
         """Each request's results, in order. The session must be in step."""
         first, self._sequence = self._sequence, None
         assert first is not None
-        for reply in self._converse(requests, self._session, first):
-            yield reply[VERDICT_BYTES:]
+        replies = self._converse(requests, self._session, first)
+        for reply, request in zip(replies, requests, strict=True):
+            yield reply[STATUS_BYTES:][: request.reply_bytes]
         self._sequence = (first + len(requests)) % SEQUENCES
 
     def _converse(self, requests: Sequence[Request], session: int, first: int) -> Iterator[bytes]:
@@ -80,9 +84,9 @@ class Session:
         replies: dict[int, bytes] = {}
         on_line: deque[int] = deque()  # in the order sent, which is the order of their replies
         for oldest, request in enumerate(requests):
-            window = {header(at): at for at in range(oldest, min(oldest + WINDOW, len(requests)))}
-            crossing = 2 * (len(request.body) + (request.reply_bytes or 0) + 64)
-            line_seconds = WINDOW * crossing * LINE_BITS / self._port.baudrate
+            window = {header(at): at for at in range(oldest, len(requests))[: self.window]}
+            crossing = 2 * (len(request.body) + (request.reply_bytes or 0) + 2 * KEPT_BYTES)
+            line_seconds = self.window * crossing * LINE_BITS / self._port.baudrate
             # Sending again too soon does no harm, so only giving up allows for the core's worst.
             patience, heard = _SLACK_SECONDS + line_seconds, monotonic()
             allowed = self._timeout + line_seconds + request.seconds
@@ -117,16 +121,16 @@ class Session:
             yield self._accepted(replies.pop(oldest), oldest)
 
     def _accepted(self, reply: bytes, at: int) -> bytes:
-        if reply[0] == Verdict.TORN:
+        if reply[0] == LinkStatus.INTERRUPTED:
             self.sent = at + 1
             raise ChipResetError("the chip was reset while it worked, and kept its nodes")
-        if reply[0] == Verdict.STRANGER:
+        if reply[0] == LinkStatus.SESSION_MISMATCH:
             self.forget()
             raise ChipRestartError(
                 "the chip lost power, was programmed again or was taken by another program, so "
                 "all that it was loaded with and taught must be taken as lost; load it again"
             )
-        if reply[0] != Verdict.DONE:
+        if reply[0] != LinkStatus.DONE:
             raise LinkError("the chip does not know this request; build its bitstream again")
         return reply
 
@@ -152,6 +156,8 @@ class Session:
 
 def _settles(reply: bytes, request: Request) -> bool:
     """Whether this is the last word on the request, so that it need not be sent again."""
-    if len(reply) < VERDICT_BYTES or reply[0] == Verdict.OUT_OF_TURN:
+    if len(reply) < STATUS_BYTES or reply[0] == LinkStatus.OUT_OF_TURN:
         return False
-    return reply[0] != Verdict.DONE or request.reply_bytes in (None, len(reply) - VERDICT_BYTES)
+    length = len(reply) - STATUS_BYTES
+    replayed = length == KEPT_BYTES and request.op not in QUERIES  # with the rest of its room
+    return reply[0] != LinkStatus.DONE or replayed or request.reply_bytes in (None, length)
