@@ -146,11 +146,14 @@ def _match_tracking(spec: CoreSpec) -> Iterator[Commands]:
 
 
 def _ranges(spec: CoreSpec) -> Iterator[Commands]:
-    """The largest norm and thresholds, one more, and a threshold with one bit set far above."""
+    """The largest norm, weight and thresholds, one more, and a threshold with one bit set far above."""
     most = spec.format.input_norm
     for distance in 0, 1, most:
         yield from (_node(spec, most, distance), _READ)
         yield from (messages.classify(spec, _flat(spec.format, code)) for code in (0, 1))
+    if spec.format.frac_bits:
+        for weight in np.eye(2 * spec.format.features, dtype=np.int64)[[0, -1], None]:
+            yield messages.write(spec, weight * (spec.format.one + 1), 0, 0)
     top = spec.data_bits - 1
     for setter, getter in (
         (Op.SET_VIGILANCE, Op.GET_VIGILANCE),

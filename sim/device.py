@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from artchip import tools
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
@@ -33,11 +32,9 @@ class SimulatedCore:
     ) -> None:
         self.spec = spec
         if verilog is None:
-            task = "Generating Verilog (Yosys takes a minute more the first time it ever runs)"
-            progress(task, 0, 1)
-            with tools.no_collection():
-                verilog = core_verilog(spec, image)
-            progress(task, 1, 1)
+            progress("Generating Verilog", 0, 1)
+            verilog = core_verilog(spec, image)
+            progress("Generating Verilog", 1, 1)
         self.simulator = Simulator(verilog, traced=traced, progress=progress)
         self.simulator.reset()
         self.sent = self.received = np.empty(0, np.int64)

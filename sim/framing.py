@@ -16,6 +16,7 @@ Transfers = dict[str, np.ndarray]
 # In place of the opcode of a command that was sent in the wrong number of transfers.
 MISFRAMED = 255
 
+UNKNOWN_OPS = sorted(set(range(1 << max(Op).bit_length())) - set(Op))
 SETTERS = (Op.SET_VIGILANCE, Op.SET_LEVEL, Op.SET_RADIUS)
 
 

@@ -180,7 +180,7 @@ class Reference:
         if count == spec.depths[stack] and (number == count or any_order):
             return Status.FULL
         (weights,) = unpack(command.data, spec.format.weight_bits, 2 * spec.format.features)
-        if weights.sum() > spec.max_norm:
+        if weights.sum() > spec.max_norm or weights.max() > spec.format.one:
             return Status.BAD_RANGE
         self._nodes[stack, number] = weights, int(command.label[0])
         self._network = None

@@ -6,14 +6,14 @@ from random import Random
 import numpy as np
 
 from artchip.hw import messages
-from artchip.hw.commands import Op, command_layout
+from artchip.hw.commands import Op
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
 from artchip.hw.spec import ClassMemory, CoreSpec, Ports
 from artchip.model.format import Format
 from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Dynamics, Memory, Rules
 from artchip.sim.corners import with_bit
-from artchip.sim.framing import SETTERS
+from artchip.sim.framing import SETTERS, UNKNOWN_OPS
 
 
 def random_spec(seed: int, prune: bool = False) -> CoreSpec:
@@ -145,6 +145,11 @@ class Stimulus:
 
     def _write(self) -> Commands:
         weights = self.weights(2, legal=self._rng.random() < 0.7)
+        if self._rng.random() < 0.1:
+            # With fraction bits, the field can hold more than ONE.
+            weights[0, self._rng.integers(weights.shape[1])] = (
+                1 << self._spec.format.weight_bits
+            ) - 1
         return messages.write(self._spec, weights, self.labels(2), self._numbers(2))
 
     def _set(self) -> Commands:
@@ -163,7 +168,7 @@ class Stimulus:
 
     def _other(self) -> Commands:
         known = [Op.GET_VIGILANCE, Op.GET_LEVEL, Op.GET_RADIUS, Op.SEAL, Op.SET_STATE, Op.GET_STATE]
-        unknown = self._rng.integers(len(Op), 1 << command_layout(self._spec)["op"].width, 2)
+        unknown = self._rng.choice(UNKNOWN_OPS, 2)
         return Commands.of(self._rng.choice([*known, *unknown], 2))
 
     def _forget(self) -> Commands:

@@ -1,113 +1,17 @@
-"""Functional coverage: counts of the corners that a run reached, inside a core and at its ports."""
+"""Functional coverage: counts of the corners that a run reached, as seen at a core's ports."""
 
 from collections import Counter
-from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from amaranth import Module, ResetSignal, Signal, Value
-from amaranth.lib import wiring
-from amaranth.lib.wiring import Out
 
 from artchip.hw.commands import Op, Status
-from artchip.hw.core import Core
-from artchip.hw.image import Image, unpack
+from artchip.hw.image import unpack
 from artchip.hw.messages import Commands, Results
-from artchip.hw.pipeline import delayed, register
 from artchip.hw.spec import CoreSpec
-from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
-from artchip.sim.checks.probe import Probe
-from artchip.sim.device import SimulatedCore
-from artchip.sim.framing import MISFRAMED, SETTERS
+from artchip.sim.corners import choices
+from artchip.sim.framing import MISFRAMED, SETTERS, UNKNOWN_OPS
 
-
-class CountedCore(SimulatedCore):
-    """A simulated core with a counter on each inner event of interest."""
-
-    def __init__(self, spec: CoreSpec, image: Image) -> None:
-        counters = _Counters(spec, image)
-        self._names = list(counters.events)
-        super().__init__(spec, verilog=to_verilog(counters, CORE_MODULE))
-
-    def counts(self) -> dict[str, int]:
-        return dict(zip(self._names, self.simulator.port("counts").tolist(), strict=True))
-
-
-class _Counters(wiring.Component):
-    """A core's flat ports, and `counts` with a 32-bit word for each of `events`."""
-
-    def __init__(self, spec: CoreSpec, image: Image) -> None:
-        core = Core(spec, image)
-        flat = FlatPorts(core)
-        probe = Probe(flat, "core")
-        self._m = m = Module()
-        m.submodules.flat = probe.fragment
-
-        self.events = _stream_events(m, core) | _reset_events(probe)
-        if spec.learning and spec.rules.dynamics != "fixed":
-            self.events |= _search_events(m, probe)
-        if spec.prune:
-            self.events |= _pruning_events(m, probe, spec)
-        super().__init__(dict(flat.signature.members) | {"counts": Out(32 * len(self.events))})
-        for name, member in flat.signature.members.items():
-            outer, inner = getattr(self, name), getattr(flat, name)
-            m.d.comb += outer.eq(inner) if member.flow == Out else inner.eq(outer)
-        for index, event in enumerate(self.events.values()):
-            count = register(32, "count")
-            m.d.sync += count.eq(count + event)
-            m.d.comb += self.counts.word_select(index, 32).eq(count)
-
-    def elaborate(self, platform: Any) -> Module:
-        return self._m
-
-
-def _stream_events(m: Module, core: Core) -> dict[str, Value]:
-    command, result = core.command, core.result
-    taken, given = command.valid & command.ready, result.valid & result.ready
-    inside = Signal(8)
-    m.d.sync += inside.eq(inside + taken - given)
-    stalled = result.valid & ~result.ready
-    # Far longer than the dispatcher needs to fill its queues.
-    waited = Signal(7)
-    m.d.sync += waited.eq((waited + 1) * (stalled & command.valid & ~command.ready))
-    return {
-        "source gap": command.ready & ~command.valid & (inside != 0),
-        "stalled result": stalled,
-        "stall that backs up to the source": waited.all() & (inside > 2),
-        "reset as a command is taken": ResetSignal() & taken,
-        "reset with a stalled result": ResetSignal() & stalled,
-    }
-
-
-def _reset_events(probe: Probe) -> dict[str, Value]:
-    updater = probe.part("updater")
-    moments = {f"in state {name}": now for name, now in probe.states("controller").items()} | {
-        "during a scan": probe.part("layer").beat.valid,
-        "as a task starts": updater.task.start,
-        "during a write": updater.access.valid & updater.access.payload.write,
-        "while a write outlives the last reset": updater.busy & ~probe.part("dispatcher").open,
-    }
-    return {f"reset {name}": ResetSignal() & now for name, now in moments.items()}
-
-
-def _search_events(m: Module, probe: Probe) -> dict[str, Value]:
-    tracker = probe.part("controller.tracker")
-    again, earlier = tracker.again.valid & tracker.again.ready, Signal()
-    m.d.sync += earlier.eq(tracker.searching & (earlier | again))
-    return {"second scan": again & ~earlier, "repeated match tracking": again & earlier}
-
-
-def _pruning_events(m: Module, probe: Probe, spec: CoreSpec) -> dict[str, Value]:
-    work, redo = probe.part("dispatcher").work, probe.signal("dispatcher", "redo")
-    redone = redo & ~delayed(m, redo)
-    events = {"missed reach": redone & work.classify}
-    if spec.learning:
-        finding = probe.states("memory")
-        events |= {
-            "stale scan": redone & work.other,
-            "probe past a full row": delayed(m, finding["PROBE"]) & finding["CHOOSE"],
-        }
-    return events
+_CORE_OPS = [op for op in Op if op not in (Op.SAVE, Op.REVERT)]  # those two are the flash's
 
 
 def traffic_counts(spec: CoreSpec, commands: Commands, results: Results) -> dict[str, int]:
@@ -146,28 +50,23 @@ def possible_answers(spec: CoreSpec) -> list[str]:
     }
     return [_answer(MISFRAMED, Status.BAD_RANGE)] * (spec.transfers > 1) + [
         _answer(op, status)
-        for op in range(len(Op) + 1)
+        for op in [*_CORE_OPS, UNKNOWN_OPS[0]]
         for status in (statuses.get(op, [Status.OK]) if op in spec.ops else [Status.BAD_OP])
     ]
 
 
 def _answer(op: int, status: int) -> str:
     other = "a misframed command" if op == MISFRAMED else "an unknown opcode"
-    return f"{Op(op).name if op < len(Op) else other} gives {Status(status).name}"
+    return f"{Op(op).name if op in list(Op) else other} gives {Status(status).name}"
 
 
 def tie_counts(spec: CoreSpec, weights: np.ndarray, codes: np.ndarray) -> dict[str, int]:
     """How many of these samples have a tie for the winner among these nodes."""
     fmt = spec.format
     inputs = np.hstack([codes << fmt.frac_bits, fmt.one - (codes << fmt.frac_bits)])
-    norms, ties = weights.sum(axis=1).tolist(), 0
-    for overlaps in np.minimum(inputs[:, None], weights).sum(axis=2).tolist():
-        choices = [_choice(spec, *node) for node in zip(overlaps, norms, strict=True)]
-        ties += choices.count(max(choices, default=0)) > 1
+    ties = 0
+    for overlaps in np.minimum(inputs[:, None], weights).sum(axis=2):
+        above, below = choices(spec, overlaps, weights.sum(axis=1))
+        unbeaten = (np.outer(above, below) >= np.outer(below, above)).all(axis=1)
+        ties += int(unbeaten.sum() > 1)
     return {"tie for the winner": ties}
-
-
-def _choice(spec: CoreSpec, overlap: int, norm: int) -> Fraction | int:
-    if spec.rules.choice == "weber":
-        return Fraction(overlap, spec.format.alpha_q + 4 * norm)
-    return norm - (norm - overlap << spec.format.shift)

@@ -30,7 +30,7 @@ class Compiled:
 
     def __init__(self, verilog: str, *, traced: bool = False, progress: Progress = silent) -> None:
         def build(folder: Path) -> None:
-            task = "Compiling the simulator"
+            task = "Compiling the simulator (Yosys takes a minute more the first time it ever runs)"
             progress(task, 0, 3)
             with tools.no_collection():
                 netlist = read_netlist(verilog, folder)

@@ -1,6 +1,5 @@
 """Verilog as a flat netlist of cells that suit a machine's words, read through Yosys."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,7 +20,6 @@ _SCRIPT = (
     "read_verilog design.v; hierarchy -auto-top; proc -noopt -norom; setattr -unset src; "
     "opt_clean; memory_collect; flatten -noscopeinfo; scc -set_attr loop 1; write_json design.json"
 )
-_INITIAL_WORDS = re.compile(r"(?:^    \w+\[\d+\] = \d+'h\w+;\n){64}", re.MULTILINE)
 
 _BITWISE = {"and", "or", "xor", "not", "pos"}
 _ARITHMETIC = {"add", "sub", "mul", "neg"}
@@ -62,8 +60,6 @@ class Netlist:
 
 def read_netlist(verilog: str, folder: Path) -> Netlist:
     """Undefined bits become zeros. Everything must be clocked by the rising edge of one input."""
-    # Yosys reads an `initial` block in time that grows with the square of its length.
-    verilog = _INITIAL_WORDS.sub(r"\g<0>  end\n  initial begin\n", verilog)
     (folder / "design.v").write_text(verilog, encoding="utf-8")
     tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "-p", _SCRIPT], folder)
     text = (folder / "design.json").read_bytes()

@@ -7,12 +7,12 @@ import pytest
 
 from artchip.hw.commands import Status
 from artchip.sim.campaign import Campaign
-from artchip.sim.checks.coverage import CountedCore
 from artchip.sim.device import SimulatedCore
 from artchip.sim.reference import check_equal
 from artchip.sim.scoreboard import inventory
 from artchip.sim.stimulus import Stimulus
 from tests.hw.cores import CORNERS, COVERED, COVERED_ROUNDS, RANDOM
+from tests.hw.counters import CountedCore
 from tests.hw.overlap import check_overlapped_learning
 
 OTHERS = CORNERS | RANDOM

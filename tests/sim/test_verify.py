@@ -5,39 +5,22 @@ from contextlib import closing
 
 import numpy as np
 import pytest
-from amaranth import ResetSignal
 
 from artchip import SupervisedART
 from artchip.errors import CheckError
 from artchip.hw.commands import Op
-from artchip.hw.core import Core
 from artchip.hw.messages import Commands
 from artchip.hw.sizing import size_core
+from artchip.hw.verilog import core_verilog
 from artchip.sim.campaign import Campaign
-from artchip.sim.checks.probe import Probe
 from artchip.sim.device import SimulatedCore
 from artchip.sim.stimulus import Stimulus
 from artchip.sim.verify import WAVEFORM_CYCLES, verify
+from tests.hw import faults
 from tests.hw.cores import COVERED
 
 X = np.random.default_rng(0).integers(16, size=(60, 2))
 Y = np.where(X[:, 0] > X[:, 1], "wheat", "corn")
-
-
-@pytest.fixture
-def plant(monkeypatch):
-    """From then on, every core that is generated has `fault(probe)` done to it."""
-
-    def plant(fault):
-        class FaultyCore(Core):
-            def elaborate(self, platform):
-                probe = Probe(super().elaborate(platform))
-                fault(probe)
-                return probe.fragment
-
-        monkeypatch.setattr("artchip.hw.verilog.Core", FaultyCore)
-
-    return plant
 
 
 @pytest.fixture
@@ -53,13 +36,15 @@ def test_a_sound_core_shows_no_difference(trial):
     assert found.classified.label.tolist() == trial[0].predict(X).tolist()
 
 
-def test_the_first_difference_is_shown_and_lies_in_the_waveform(trial, plant, tmp_path):
-    def familiar_below_a_perfect_match(probe):
-        winner = probe.part("controller").work.winners.payload
-        probe.force("controller", "answer", winner.node.overlap != 30, bits=slice(3, 4))
+def test_a_wrong_distance_is_a_difference(trial):
+    with faults.distance_loses_its_low_bit():
+        found = verify(*trial[:2], X, Y, X_classify=15 - X)
+    assert found.mismatches == 2 * (trial[0].classify(15 - X).distance % 2).sum() > 0
 
-    plant(familiar_below_a_perfect_match)
-    found = verify(*trial, waveform=tmp_path / "the run.vcd")
+
+def test_the_first_difference_is_shown_and_lies_in_the_waveform(trial, tmp_path):
+    with faults.only_an_imperfect_match_is_familiar(30):
+        found = verify(*trial, waveform=tmp_path / "the run.vcd")
     expected = trial[0].classify(X)
     wrong = np.flatnonzero(expected.familiar != (expected.overlap != 30))
     assert found.mismatches == 2 * len(wrong) > 0
@@ -74,20 +59,24 @@ def test_the_first_difference_is_shown_and_lies_in_the_waveform(trial, plant, tm
     cycles = [int(time) // 10 for time in re.findall(r"^#(\d+)$", waveform, re.MULTILINE)]
     moment = int(re.search(r"cycle ([\d,]+)", heading)[1].replace(",", ""))
     assert cycles[0] <= moment < cycles[-1] <= cycles[0] + WAVEFORM_CYCLES
-    assert " res_familiar " in waveform and " fsm_state " in waveform
+    assert " res_familiar " in waveform and "module controller" in waveform
 
 
-def test_a_campaign_finds_a_node_torn_by_a_reset(plant):
-    def reset_cuts_a_write_short(probe):
-        sending = probe.signal("updater", "sending")
-        probe.force("updater", "sent_0", sending & ~ResetSignal())
-
-    plant(reset_cuts_a_write_short)
+def test_a_campaign_finds_a_node_torn_by_a_reset():
     image = Stimulus(COVERED["stacks"]).image()
-    with closing(SimulatedCore(image.spec, image)) as core:
-        Campaign(core, image).run(5, resets=0)
-    with closing(SimulatedCore(image.spec, image)) as core, pytest.raises(CheckError):
-        Campaign(core, image).run(100)
+    with faults.reset_cuts_a_write_short():
+        verilog = core_verilog(image.spec, image)
+    Campaign(SimulatedCore(image.spec, verilog=verilog), image).run(5, resets=0)
+    with pytest.raises(CheckError):
+        Campaign(SimulatedCore(image.spec, verilog=verilog), image).run(100)
+
+
+def test_a_campaign_leaves_gaps_inside_commands():
+    image = Stimulus(COVERED["parts"]).image()
+    with faults.a_gap_counts_as_a_transfer():
+        core = SimulatedCore(image.spec, image)
+    with pytest.raises(CheckError):
+        Campaign(core, image).run(10, resets=0)
 
 
 def test_pauses_and_a_reset_fall_on_the_cycles_asked_for(trial):

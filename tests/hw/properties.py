@@ -1,28 +1,24 @@
 """What is proved of the hardware, as harnesses for `artchip.sim.checks.formal`."""
 
-from typing import Any
-
 from amaranth import Assert, Cat, Const, Module, Mux, Signal, Value
 from amaranth.hdl import Assume
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from artchip.hw import layouts
-from artchip.hw.argmax_tree import ArgmaxTree, argmax_delay
-from artchip.hw.category_layer import Schedule
+from artchip.hw.argmax_tree import ArgmaxTree
+from artchip.hw.choice import Order
 from artchip.hw.core import Core
-from artchip.hw.image import Image
 from artchip.hw.pipeline import delayed, register
-from artchip.hw.spec import CoreSpec
-from artchip.sim.checks.probe import Probe
+from tests.hw.counters import ends
 
 
 class Harness(wiring.Component):
-    """A design with its ports left to the prover, as is the reset. `probe` can plant a fault."""
+    """A design with its ports left to the prover, as is the reset."""
 
-    def __init__(self, design: Any, **free: Any) -> None:
-        self.m, self.design, self.probe = Module(), design, Probe(design)
-        self.m.submodules.design = self.probe.fragment
+    def __init__(self, design, **free):
+        self.m, self.design = Module(), design
+        self.m.submodules.design = design
         inputs = [
             Value.cast(port)
             for _, member, port in design.signature.flatten(design)
@@ -31,17 +27,22 @@ class Harness(wiring.Component):
         super().__init__({"inputs": In(len(Cat(inputs)))} | {k: In(x) for k, x in free.items()})
         self.m.d.comb += Cat(inputs).eq(self.inputs)
 
-    def elaborate(self, platform: Any) -> Module:
+    def elaborate(self, platform):
         return self.m
 
 
-def argmax_is_exact(spec: CoreSpec, reverse: bool = False) -> Harness:
+def argmax_delay(spec):
+    return ArgmaxTree.delay(spec.lanes, relaxed=not spec.prune)
+
+
+def argmax_is_exact(spec, reverse=False):
     """For any one node: it wins a scan only if it took part, and if it did, nothing lower wins.
 
     That holds of all nodes at once only if the winner is exactly the best, with all its fields.
     """
-    harness = Harness(ArgmaxTree(spec), any_node=layouts.candidate(spec))
-    m, tree, wait = harness.m, harness.design, argmax_delay(spec)
+    tree = ArgmaxTree(Order.of(spec), spec.lanes, ordered=not spec.prune, relaxed=not spec.prune)
+    harness = Harness(tree, any_node=layouts.candidate(spec))
+    m, wait = harness.m, argmax_delay(spec)
     node, chosen = register(layouts.candidate(spec), "node"), register(1, "chosen")
     with m.If(~chosen):
         m.d.sync += [node.eq(harness.any_node), chosen.eq(1)]
@@ -79,17 +80,17 @@ def argmax_is_exact(spec: CoreSpec, reverse: bool = False) -> Harness:
     return harness
 
 
-def _address(spec: CoreSpec, node: Any) -> Value:
+def _address(spec, node):
     return node.number + (node.label << spec.number_bits) * spec.stacked
 
 
-def _outranks(spec: CoreSpec, a: Any, b: Any) -> Value:
+def _outranks(spec, a, b):
     weber = spec.rules.choice == "weber"
     ours, theirs = (a.overlap * b.key, b.overlap * a.key) if weber else (a.key, b.key)
     return (ours > theirs) | ((ours == theirs) & (_address(spec, a) < _address(spec, b)))
 
 
-def results_wait(spec: CoreSpec) -> Harness:
+def results_wait(spec):
     """A result stays valid and unchanged, in every field, until it is taken or there is a reset."""
     harness = Harness(Core(spec))
     m, result = harness.m, harness.design.result
@@ -101,40 +102,38 @@ def results_wait(spec: CoreSpec) -> Harness:
     return harness
 
 
-def answers_once(spec: CoreSpec, cycles: int) -> Harness:
+def answers_once(spec, cycles):
     """No result lacks a command, and the oldest command's result is offered within `cycles`.
 
     They count from its handshake, or from the previous result's if that is later. An idle core
-    is ready for a command within the same time.
+    is ready for a transfer within the same time, and no core holds more than its `in_flight`.
     """
     harness = Harness(Core(spec))
     m, command, result = harness.m, harness.design.command, harness.design.result
-    taken, given = command.valid & command.ready, result.valid & result.ready
+    taken, given = ends(command), ends(result)
     inside, waited = Signal(5), Signal(range(cycles + 1))
     idle = (inside == 0) & command.ready
     m.d.sync += [
         inside.eq(inside + taken - given),
         waited.eq(Mux(idle | result.valid, 0, waited + 1)),
     ]
-    m.d.comb += [Assert(~result.valid | (inside != 0)), Assert(waited < cycles)]
+    m.d.comb += [
+        Assert(~result.valid | (inside != 0)),
+        Assert(waited < cycles),
+        Assert(inside <= harness.design.in_flight),
+    ]
     return harness
 
 
-def writes_stay_inside(spec: CoreSpec, image: Image | None = None) -> Harness:
-    """Each RAM is written only within the capacity, or the stack that the command names."""
+def writes_stay_inside(spec, image=None):
+    """The layer is written only within the capacity, or the stack that the command names."""
     harness = Harness(Core(spec, image))
-    m, probe, at = harness.m, harness.probe, Schedule(spec)
-    stack = probe.part("controller").work.job.label if spec.stacked else Const(0, 1)
-    for index in range(spec.lanes):
-        lane = probe.part(f"layer.lane{index}")
-        for write, row, moment in (
-            (lane.write_weights, lane.address // spec.fold, at.address),
-            (lane.write_header, lane.row, at.header),
-        ):
-            slots = [
-                (row >= first) & ((row - first) * spec.lanes + index < depth)
-                for first, depth in zip(spec.first_rows, spec.depths, strict=False)
-            ]
-            inside = Cat(slots).bit_select(delayed(m, stack, 1 + moment), 1)
-            m.d.comb += Assert(~write | inside)
+    m, engine = harness.m, harness.design.engine
+    beat, job = engine.layer.beat.payload, engine.controller.work.jobs.payload
+    stack = delayed(m, job.label) if spec.stacked else Const(0, 1)
+    inside = [
+        (beat.row >= first) & ((beat.row - first) * spec.lanes + beat.lane < depth)
+        for first, depth in zip(spec.first_rows, spec.depths, strict=False)
+    ]
+    m.d.comb += Assert(~beat.write | (Cat(inside).bit_select(stack, 1) & (beat.lane < spec.lanes)))
     return harness
