@@ -8,11 +8,11 @@ import numpy as np
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, RisingEdge
 
-from artchip.hw.commands import Op, Status, command_layout, result_layout
+from artchip.hw.commands import Op, Status
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
 from artchip.hw.timing import worst_cycles
-from artchip.sim.framing import Transfers, framed, room_for_results, unframed
+from artchip.sim.framing import Transfers, framed, port_widths, room_for_results, unframed
 
 
 class ClockedBench:
@@ -48,8 +48,8 @@ class StreamBench(ClockedBench):
         self.sent: list[int] = []
         self.received: list[int] = []
         self._inputs, self._outputs = (
-            {name: dut[f"{prefix}_{name}"] for name, field in layout if field.width}
-            for prefix, layout in (("cmd", command_layout(spec)), ("res", result_layout(spec)))
+            {name: dut[f"{prefix}_{name}"] for name, bits in widths.items() if bits}
+            for prefix, widths in zip(("cmd", "res"), port_widths(spec), strict=True)
         )
         for port in (dut.cmd_valid, dut.res_ready, *self._inputs.values()):
             port.value = 0

@@ -30,7 +30,7 @@ class SimulatedCore:
         traced: bool = False,
         progress: Progress = silent,
     ) -> None:
-        self.spec = spec
+        self.spec, self._patience = spec, worst_cycles(spec)
         if verilog is None:
             progress("Generating Verilog", 0, 1)
             verilog = core_verilog(spec, image)
@@ -68,7 +68,7 @@ class SimulatedCore:
             sent, received = self.simulator.pump(
                 ("cmd", _words(offered)),
                 ("res", words),
-                patience=worst_cycles(self.spec),
+                patience=self._patience,
                 window=1 if alone else len(commands),
                 report=lambda done: progress("Simulating", done, len(commands)),
                 **traffic,

@@ -1,6 +1,7 @@
 """Commands and results as both simulators put them on a core's ports, one row a transfer."""
 
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -20,21 +21,28 @@ UNKNOWN_OPS = sorted(set(range(1 << max(Op).bit_length())) - set(Op))
 SETTERS = (Op.SET_VIGILANCE, Op.SET_LEVEL, Op.SET_RADIUS)
 
 
+@lru_cache
+def port_widths(spec: CoreSpec) -> tuple[dict[str, int], ...]:
+    """Of the command's fields, and of the result's. One that has no bits has no port."""
+    layouts = command_layout(spec), result_layout(spec)
+    return tuple({name: field.width for name, field in layout} for layout in layouts)
+
+
 def framed(spec: CoreSpec, commands: Commands) -> Transfers:
     """A value that its port would cut short is refused."""
     transfers, last = split_commands(spec, commands)
     columns, ports = transfers.columns() | {"last": last}, {}
-    for name, field in command_layout(spec):
+    for name, width in port_widths(spec)[0].items():
         values = columns[name]
         if name == "data":
-            octet, bits = divmod(field.width, 8)
+            octet, bits = divmod(width, 8)
             excess = (values[:, octet : octet + 1] >> bits).any() or values[:, octet + 1 :].any()
-            values = values[:, : ceil_div(field.width, 8)]
+            values = values[:, : ceil_div(width, 8)]
         else:
-            excess = name != "last" and (values >> field.width).any()
+            excess = name != "last" and (values >> width).any()
         if excess:
-            raise InputError(f"a command's {name} does not fit its {field.width} bits")
-        if field.width:
+            raise InputError(f"a command's {name} does not fit its {width} bits")
+        if width:
             ports[name] = values
     return ports
 
@@ -84,7 +92,7 @@ def room_for_results(spec: CoreSpec, commands: Commands) -> Transfers:
     """Zeros, for as many transfers as can answer `commands`. Only a READ needs `data`."""
     reads = int((commands.op == Op.READ).sum())
     rows = len(commands) + reads * (spec.transfers - 1)
-    ports = {name: np.zeros(rows, np.int64) for name, field in result_layout(spec) if field.width}
+    ports = {name: np.zeros(rows, np.int64) for name, bits in port_widths(spec)[1].items() if bits}
     return ports | {"data": np.zeros((rows, ceil_div(spec.data_bits, 8) * bool(reads)), np.uint8)}
 
 

@@ -28,7 +28,7 @@ class Reference:
 
     def __init__(self, spec: CoreSpec, image: Image | None = None) -> None:
         image = Image.empty(spec) if image is None else image
-        self.spec = spec
+        self.spec, self._ops = spec, spec.ops
         self.vigilance, self.level, self.radius = image.threshold, image.level, image.radius
         self.loading = False
         # By (stack, number): weights and class. Only writes need this view of the network.
@@ -58,7 +58,7 @@ class Reference:
         starts = np.flatnonzero(np.diff(commands.op, prepend=-1, append=-1))
         for start, end in pairwise(starts):
             op = commands.op[start]
-            if op not in self.spec.ops:
+            if op not in self._ops:
                 results.status[start:end] = Status.BAD_RANGE if op == MISFRAMED else Status.BAD_OP
             elif op == Op.CLASSIFY:
                 self._classify(commands[start:end], results[start:end])
@@ -98,7 +98,7 @@ class Reference:
             results.status[:] = Status.EMPTY
             return
         places, overlaps = self.network.classify(self._samples(commands))
-        results.label[:] = self.network.bank.codes[places]
+        results.label[:] = self.network.tags(places)
         results.node[:] = self.network.numbers(places)
         results.overlap[:] = overlaps
         results.distance[:] = self.network.distances(places, overlaps)

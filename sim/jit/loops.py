@@ -39,7 +39,7 @@ def _call(typing_context: Any, function: Any, argument: Any) -> Any:
 
 
 @njit(_nrt=False)
-def _tick(design: Design) -> None:
+def tick(design: Design) -> None:
     """One rising edge. Afterwards the ports show what they held just before it."""
     row = np.int64(design.state[0]) - design.traced_from
     _call(design.step, design.state.ctypes.data)
@@ -61,7 +61,7 @@ def _cross(stream: Stream, cycle: int) -> None:
 def play(design: Design, words: Any, pin: int, levels: Any, watched: int, seen: Any) -> None:
     for at in range(len(levels)):
         words[pin] = levels[at]
-        _tick(design)
+        tick(design)
         seen[at] = words[watched]
 
 
@@ -91,7 +91,7 @@ def pump(
         room = sink.done[TRANSFERS] < len(sink.transfers)
         words[source.valid] = source.done[OFFERED]
         words[sink.ready] = room and not sink.pauses[cycle % len(sink.pauses)]
-        _tick(design)
+        tick(design)
         if words[source.valid] and words[source.ready]:
             _cross(source, cycle)
         if words[sink.valid] and words[sink.ready]:

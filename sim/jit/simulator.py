@@ -39,7 +39,8 @@ class Simulator:
         return self._compiled
 
     @property
-    def _design(self) -> tuple[loops.Design, np.ndarray]:
+    def design(self) -> tuple[loops.Design, np.ndarray]:
+        """For `artchip.sim.jit.loops`: the design, and its state as 32-bit words."""
         step, state = self._open.step, self._open.state
         return loops.Design(step, state, self._trace, self._traced_from), state.view(np.uint32)
 
@@ -47,7 +48,8 @@ class Simulator:
     def cycle(self) -> int:
         return int(self._open.state[0])
 
-    def _places(self, name: str) -> range:
+    def places(self, name: str) -> range:
+        """Where a port's words are among those of `design`."""
         if name not in self._open.signals:
             raise KeyError(f"the design has no port {name!r}")
         word, bits = self._open.signals[name]
@@ -55,14 +57,14 @@ class Simulator:
 
     def port(self, name: str) -> np.ndarray:
         """A port's 32-bit words, in place. An output is as it was just before the last edge."""
-        places = self._places(name)
-        return self._open.state.view(np.uint32)[places.start : places.stop]
+        at = self.places(name)
+        return self._open.state.view(np.uint32)[at.start : at.stop]
 
     def play(self, pin: str, levels: np.ndarray, watched: str) -> np.ndarray:
         """Drive `pin` with one level a cycle. Returns the levels of `watched`."""
         levels = np.array(levels, np.uint8)
         seen = np.empty_like(levels)
-        loops.play(*self._design, self._places(pin)[0], levels, self._places(watched)[0], seen)
+        loops.play(*self.design, self.places(pin)[0], levels, self.places(watched)[0], seen)
         return seen
 
     def reset(self) -> None:
@@ -95,13 +97,13 @@ class Simulator:
         while True:
             before = source.done[TRANSFERS] + sink.done[TRANSFERS]
             cycles = min(_SLICE, end - self.cycle)
-            finished = loops.pump(*self._design, source, sink, window, cycles)
+            finished = loops.pump(*self.design, source, sink, window, cycles)
             report(int(sink.done[MESSAGES]))
             if finished:
                 break
             if self.cycle == end:
                 self.port("rst")[0] = 1
-                loops.pump(*self._design, source, sink, window, 1)
+                loops.pump(*self.design, source, sink, window, 1)
                 self.port("rst")[0] = 0
                 break
             idle = idle + cycles if source.done[TRANSFERS] + sink.done[TRANSFERS] == before else 0
@@ -136,15 +138,15 @@ class Simulator:
         ports: list[int] = []
         last = -1
         for name, values in fields.items():
-            places = self._places(f"{prefix}_{name}")
-            if values.shape[1] > len(places):
+            at = self.places(f"{prefix}_{name}")
+            if values.shape[1] > len(at):
                 raise ValueError(f"{name} is wider than its port")
             last = len(ports) if name == "last" else last
-            ports += places[: values.shape[1]]
+            ports += at[: values.shape[1]]
         transfers = np.ascontiguousarray(np.hstack(list(fields.values()), dtype=np.uint32))
         return loops.Stream(
-            self._places(f"{prefix}_valid")[0],
-            self._places(f"{prefix}_ready")[0],
+            self.places(f"{prefix}_valid")[0],
+            self.places(f"{prefix}_ready")[0],
             last,
             np.array(ports),
             transfers,

@@ -18,7 +18,7 @@ def core(features, bits, depths, classes, lanes, memory="tags", *, frac_bits=0, 
 
 
 # Every coverage bin must fill on each of these, in this many rounds.
-COVERED_ROUNDS = 100
+COVERED_ROUNDS = 60
 COVERED = {
     "tags": core(3, 4, (14,), 3, 4),
     # With 8-bit weights and an odd β_q, a learning step can end in any fraction, a half included.

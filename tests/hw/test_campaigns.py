@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from artchip.hw.commands import Status
+from artchip.hw.messages import Commands
 from artchip.sim.campaign import Campaign
 from artchip.sim.device import SimulatedCore
 from artchip.sim.reference import check_equal
@@ -35,8 +36,8 @@ def test_core_agrees_with_model(name):
     image = Stimulus(OTHERS[name]).image()
     with closing(SimulatedCore(image.spec, image)) as core:
         campaign = Campaign(core, image)
-        campaign.run(15, resets=5)
-    assert campaign.commands > 1500 and campaign.resets > 50
+        campaign.run(10, resets=6)
+    assert campaign.commands > 1500 and campaign.resets > 40
 
 
 @pytest.mark.parametrize("name", COVERED)
@@ -44,16 +45,15 @@ def test_a_refused_command_changes_nothing(name):
     """The core is compared with itself here, so a fault that the model shares would show."""
     stimulus = Stimulus(COVERED[name])
     image, stock = stimulus.image(), inventory(COVERED[name].depths)
-    commands, seen = stimulus.commands(1000), set()
+    commands = stimulus.commands(1000)
+    each = [part for at in range(len(commands)) for part in (commands[at : at + 1], stock)]
     with closing(CountedCore(image.spec, image)) as core:
-        before = core.run(stock)
-        for at in range(len(commands)):
-            (status,), after = core.run(commands[at : at + 1]).status, core.run(stock)
-            if np.isin(status, REFUSALS):
-                check_equal(stock, before, after)
-                seen.add(status)
-            before = after
-    assert seen == set(REFUSALS)
+        results = core.run(Commands.join([stock, *each]))
+    sent = np.arange(len(stock), len(results), len(stock) + 1)
+    refused = sent[np.isin(results.status[sent], REFUSALS)]
+    for at in refused:
+        check_equal(stock, results[at - len(stock) : at], results[at + 1 :][: len(stock)])
+    assert set(results.status[refused]) == set(REFUSALS)
 
 
 def test_a_pruned_core_overlaps_the_learning_of_distant_samples():

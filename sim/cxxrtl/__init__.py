@@ -1,1 +1,0 @@
-"""Verilog compiled to a shared library, and driven a batch at a time."""
