@@ -29,7 +29,7 @@ _TRIAL_ROWS = 100, 20_000
 _TRIAL_EFFORT = 0.25
 _FOLDS, _HELD_ROWS = 4, 1000
 _NEGLIGIBLE = 0.005  # a gain in accuracy that is no reason to leave the budget unspent
-_TAIL = 0.05  # of the training rows: the far ones, which set the vigilance and scale the radius
+_TAIL = 0.05  # of the training rows fail the vigilance that "auto" chooses
 _LEAST_SIDE = 0.1  # that the vigilance leaves a later box, in standard deviations of the data
 
 
@@ -102,13 +102,16 @@ class Budget:
         vigilance = min(level, from_spread(network, rows.samples, _LEAST_SIDE))
         # A trial's boxes are not the final ones, so its held-out distances are scaled by how the
         # two models measure their own training rows.
-        own = _far_distance(network, rows)
-        distances = [
-            distances_of(trial, held) * (own / _far_distance(trial, taught))
+        own = distances_of(network, rows)
+        scaled = [
+            distances_of(trial, held) * _ratio(own, distances_of(trial, taught), network.rule.one)
             for trial, (taught, held) in zip(trials, splits, strict=True)
             if trial
         ]
-        return Placed(*network.nodes(), vigilance, np.concatenate([np.empty(0), *distances]))
+        expected = np.sort(np.concatenate(scaled or [own]))
+        # New rows lie no nearer than the training rows do.
+        least = np.quantile(own, np.linspace(0, 1, len(expected)), method="higher")
+        return Placed(*network.nodes(), vigilance, np.maximum(expected, least))
 
     def _train(
         self, plan: _Plan, rows: Rows, effort: float = 1, progress: Progress = silent
@@ -183,7 +186,7 @@ def _fill(network: Network, plan: _Plan, boxes: Boxes) -> Network:
     return network.holding(weights[order], boxes.codes[order])
 
 
-def _far_distance(network: Network, rows: Rows) -> float:
-    """The mean distance of the furthest rows, and a little, so that it is never zero."""
-    distances = np.sort(distances_of(network, rows))
-    return distances[-math.ceil(4 * _TAIL * len(distances)) :].mean() + network.rule.one / 256
+def _ratio(ours: np.ndarray, theirs: np.ndarray, one: float) -> float:
+    """Of the means of the largest fifth of two sets of distances, which may both be zero."""
+    a, b = (np.sort(distances)[4 * len(distances) // 5 :].mean() for distances in (ours, theirs))
+    return (a + one / 256) / (b + one / 256)
