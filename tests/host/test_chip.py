@@ -190,3 +190,58 @@ def test_nothing_is_wiped_if_it_cannot_be_saved(line_to, data_folder):
         connect(line, trained())
     assert not line.is_open
     assert_same(connect(line.reopened(), trained(), load=False).read_model(), field)
+
+
+def test_a_rescue_never_borrows_the_name_of_a_like_class(line_to, data_folder):
+    line, other = line_to("tags"), trained().partial_fit(X[3:4], ["swamp"])
+    connect(line, trained()).learn(X[3:4] + 1, ["marsh"])
+    with pytest.warns(UserWarning, match=r"were saved to.*unnamed-3"):
+        connect(line, other)
+    (path,) = data_folder.rglob("*.json")
+    assert load(path).code_labels_.tolist() == [*trained().code_labels_, "unnamed-3"]
+
+
+def test_a_tag_that_was_freed_does_not_keep_its_name(line_to):
+    line, model = line_to("tags"), trained()
+    chip = connect(line, model)
+    chip.forget("elm")
+    chip.learn(X[3:4], ["marsh"])
+    found = chip.read_model()
+    assert "marsh" in connect(line, found, load=False).classify(X[3:4]).label
+    with pytest.warns(UserWarning, match="unnamed"):
+        assert "elm" not in connect(line, model, load=False).classify(X).label
+
+
+@pytest.mark.parametrize("sizes", [{}, {"prune": True}, {"learning": False}])
+def test_forgetting_frees_the_nodes_and_the_tag(sizes):
+    chip, model = on_reference(trained(), **sizes), trained().forget("oak")
+    chip.forget("oak")
+    assert_same(chip.classify(X), model.classify(X))
+    if chip.spec.learning:
+        assert_same(chip.learn(X[3:4], Y[3:4]), model.learn(X[3:4], Y[3:4]))
+        assert len(chip.read_model().code_labels_) == 3
+    with pytest.raises(InputError, match="no class 'oak'"):
+        chip.forget("oak")
+
+
+def test_a_class_with_no_room_is_not_entered():
+    chip = on_reference(trained(capacity=None), spare_nodes=0)
+    chip.learn(X[3:4], ["new"])
+    assert "new" not in chip.read_model().classes_
+
+
+def test_familiar_follows_the_radius_and_the_range(line_to):
+    line, model = line_to("tags"), trained().calibrate(rows(60, seed=8)[0])
+    chip, some = connect(line, model), np.vstack([X[:60], [[150, 150, 900]]])
+    with pytest.warns(UserWarning, match="saturated"):
+        for level in None, 0.1, None:
+            found = chip.classify(some, level)
+            assert_same(found, model.classify(some, level))
+            assert found.familiar.any() and not found.familiar[-1]
+    assert connect(line, trained(), load=False).read_model().radius_ == model.radius_
+
+
+def test_settings_changed_after_fitting_reach_the_chip(chip):
+    model = trained().set_params(vigilance=0.97)
+    chip.load(model)
+    assert_same(chip.learn(X, Y), as_on_core(model, chip.spec).learn(X, Y))

@@ -15,6 +15,7 @@ import serial
 from artchip import connect, load
 from artchip.errors import InputError
 from artchip.host.errors import ChipRestartError, LinkError
+from artchip.host.port import open_port
 from artchip.hw.sizing import as_on_core
 from artchip.sim.virtual_board import VirtualBoard
 from tests.cli.conftest import artchip  # noqa: F401
@@ -105,3 +106,11 @@ def test_the_commands_work_against_the_board_command(artchip):  # noqa: F811
     assert board.returncode == 0
     assert_same(load("chip.json"), load("model.json"))
     assert Path("chip.csv").read_text() == Path("model.csv").read_text()
+
+
+def test_a_pseudo_terminal_is_given_a_rate_that_macos_takes():
+    near, far = os.openpty()
+    with open_port(os.ttyname(far), 1_000_000, 1) as port:
+        assert port.baudrate == 230_400
+    os.close(near)
+    os.close(far)

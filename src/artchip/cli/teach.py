@@ -1,5 +1,8 @@
-from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
@@ -11,71 +14,124 @@ from artchip.errors import InputError
 if TYPE_CHECKING:
     from artchip.data.samples import Samples
     from artchip.data.schema import Schema
-    from artchip.workflows.evaluate import Score
+    from artchip.workflows.teaching import Taught
 
 
-def teach(model: ModelFile, data: Tested, output: OutputModel, chip: DeviceOptions) -> Result:
-    """Learn more rows, new classes included, once and in the order given."""
+@dataclass(frozen=True)
+class LessonOptions(Tested):
+    data: Annotated[
+        list[Path],
+        typer.Argument(
+            metavar="[DATA]",
+            help="A table, one raster, or a raster for each band. --forget needs none.",
+            exists=True,
+            dir_okay=False,
+            show_default=False,
+        ),
+    ] = ()  # type: ignore[assignment]
+    forget: Annotated[
+        list[str] | None,
+        typer.Option(metavar="LABEL", help="Forget this class first. Repeat it for others."),
+    ] = None
+
+
+def teach(
+    model: ModelFile, data: LessonOptions, output: OutputModel, chip: DeviceOptions
+) -> Result:
+    """Learn more rows once and in the order given, new classes included, or forget a class."""
     import numpy as np
 
-    from artchip.model.rules import OUTCOMES
-    from artchip.workflows.answers import count_nodes, is_clusterer, members
+    from artchip.workflows import teaching
+    from artchip.workflows.answers import is_clusterer
 
+    if not (data.data or data.forget):
+        raise InputError("there is nothing to teach; give DATA, or --forget LABEL")
     # Replacing MODEL is a fair request, and the new file holds all that it did.
     protect(data.files, output)
     network, schema = open_model(model)
-    if is_clusterer(network) and (data.test or data.test_labels):
-        raise InputError("a clustering model has no classes, so it takes no --test")
-    samples = data.read_for(network, schema)
-    schema = replace(schema, class_names=samples.schema.class_names | schema.class_names)
-    known = [] if samples.y is None else network.classes_.tolist()
-    new = [label for label in samples.classes if label not in known]
-    test = data.read_test(samples.schema, known + new)
-    before = test and _score(network, test)
-    with progress_bars() as progress, chip.connected(network, progress) as device:
-        learners = [device] if device else members(network)
-        outcomes = np.concatenate([one.learn(samples.X, samples.y).outcome for one in learners])
-        network = device.read_model() if device else network
-    updated, committed, refused = (int((outcomes == name).sum()) for name in OUTCOMES)
+    if is_clusterer(network) and (data.test or data.test_labels or data.forget):
+        raise InputError("a clustering model has no classes, so it takes no --test or --forget")
+    known = [] if is_clusterer(network) else network.classes_.tolist()
+    forget = list(dict.fromkeys(schema.find_class(x, network.classes_) for x in data.forget or []))
+    samples = data.read_for(teaching.without(network, forget), schema) if data.data else None
+    shown = list(samples.classes) if samples else []
+    test = data.read_test(samples.schema if samples else schema, list(dict.fromkeys(known + shown)))
+    lesson = teaching.Lesson(*((samples.X, samples.y) if samples else (np.empty(0), None)), forget)
+    if samples:
+        schema = schema.taught(samples.schema)
+        # A board keeps the names of numbered classes from the moment it is loaded.
+        network.metadata_ = network.metadata_ | {"data": asdict(schema)}
+
+    def keep(taught: Any, rows: int) -> None:
+        save_model(taught, schema, output)
+        if rows < len(lesson.X):
+            say(f"{output} has learned the first {rows:,} rows; teach it the others to go on.")
+
+    with progress_bars() as progress:
+        taught = teaching.teach(network, lesson, keep, lambda x: chip.connected(x, progress))
+    new = [label for label in shown if label not in known or label in forget]
+    lines, summary = _describe(taught, samples.unit if samples else "row", schema, new, forget)
+    if test:
+        if samples and (seen := int(test.seen_in(samples).sum())):
+            say(f"{seen:,} of the test {test.unit}s were also taught, which flatters their recall.")
+        before, after = (_score(x, test) for x in (network, open_model(output)[0]))
+        lines.append(_recall_table(before, after, schema))
+        summary |= {"before": before, "after": after}
+    return Result("\n".join([*lines, wrote(output)]), {"model": output} | summary)
+
+
+def _describe(
+    taught: "Taught", unit: str, schema: "Schema", new: list[Any], forgotten: list[Any]
+) -> tuple[list[str], dict[str, Any]]:
+    from artchip.model.rules import Outcome
+    from artchip.workflows.answers import count_nodes
+
+    updated, committed, refused, replaced = (int((taught.outcomes == x).sum()) for x in Outcome)
+    rows, nodes = len(taught.outcomes), count_nodes(taught.model)
+    unlearned = [label for label in new if label not in taught.model.classes_.tolist()]
+    new = [label for label in new if label not in unlearned]
     if refused:
-        say(f"warning: {refused:,} samples needed a new node and found the memory full")
-    summary = {
-        "model": output,
-        "rows": len(samples.X),
+        say(
+            f"warning: {refused:,} samples needed a new node and found the memory full; "
+            "--forget a class, or make more room"
+        )
+    lines = [
+        f"Of {rows:,} {unit}s, {updated:,} updated a node, {committed:,} committed one"
+        + f", {replaced:,} replaced one" * bool(replaced)
+        + f" and {refused:,} were refused."
+    ] * bool(rows)
+    lines += [f"The input range was widened to hold these {unit}s."] * taught.widened
+    lines.append(f"The model has {nodes:,} nodes.")
+    for title, labels in (
+        ("Forgotten", forgotten),
+        ("New classes", new),
+        ("Not learned, for want of room", unlearned),
+    ):
+        lines += [f"{title}: {', '.join(map(schema.name, labels))}."] * bool(labels)
+    return lines, {
+        "rows": rows,
         "updated": updated,
         "committed": committed,
+        "replaced": replaced,
         "refused": refused,
-        "nodes": count_nodes(network),
+        "nodes": nodes,
+        "widened": taught.widened,
+        "forgotten": forgotten,
         "new_classes": new,
+        "refused_classes": unlearned,
     }
-    lines = [
-        f"Of {len(samples.X):,} {samples.unit}s, {updated:,} updated a node, "
-        f"{committed:,} committed one and {refused:,} were refused.",
-        f"The model has {summary['nodes']:,} nodes.",
-    ]
-    if new:
-        lines.append(f"New classes: {', '.join(map(schema.name, new))}.")
-    if test and before:
-        after = _score(network, test)
-        lines.append(_recall_table(before, after, schema))
-        summary |= {"before": _summary(before), "after": _summary(after)}
-    save_model(network, schema, output)
-    return Result("\n".join([*lines, wrote(output)]), summary)
 
 
-def _score(network: Any, test: "Samples") -> "Score":
+def _score(network: Any, test: "Samples") -> dict[str, Any]:
     from artchip.workflows.evaluate import Score
 
-    return Score.of(test.labels, network.predict(test.X))
-
-
-def _summary(score: "Score") -> dict[str, Any]:
+    score = Score.of(test.labels, network.predict(test.X))
     recall = {str(label): value for label, value in score.recall.items() if value is not None}
     return {"accuracy": score.accuracy, "recall": recall}
 
 
-def _recall_table(before: "Score", after: "Score", schema: "Schema") -> str:
-    old, new = _summary(before)["recall"], _summary(after)["recall"]
+def _recall_table(before: dict[str, Any], after: dict[str, Any], schema: "Schema") -> str:
+    old, new = before["recall"], after["recall"]
     rows = [[schema.name(label), f"{old[label]:.1%}", f"{new[label]:.1%}"] for label in new]
-    total = ["All rows", f"{before.accuracy:.1%}", f"{after.accuracy:.1%}"]
+    total = ["All rows", f"{before['accuracy']:.1%}", f"{after['accuracy']:.1%}"]
     return columns([["Recall", "Before", "After"], *rows, total])

@@ -42,6 +42,8 @@ def as_model(image: Image, like: BoxEstimator, labels: Labels) -> Any:
         image.labels,
         labels,
         radius=None if by_level else image.radius,
+        node_states=image.states,
+        state=image.state,
         **changes,
     )
 

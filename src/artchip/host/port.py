@@ -11,7 +11,7 @@ import serial
 from artchip.errors import InputError
 
 _POLL_SECONDS = 0.02
-# A pseudo-terminal has no rate, and macOS refuses to give it one that POSIX does not list.
+# A pseudo-terminal has no rate, and macOS refuses to give it one above this.
 _PTY_BAUD = 230_400
 _CURES = {
     errno.ENOENT: 'give "sim", or a port that `python -m serial.tools.list_ports` lists',
