@@ -17,6 +17,7 @@ from tests.hw.cores import core
 TAGS = core(3, 4, (60,), 3, 4)
 OWN_STACK = core(2, 4, (40, 6, 9), 3, 2, "stacks", dynamics="fixed", fold=2)
 FOLDED = core(5, 4, (21,), 2, 3, fold=3, ram_registers=False)
+CHAINED = core(9, 4, (21,), 2, 8, fold=7, chains=2, ports="parts")
 PRUNED = core(2, 8, (256,), 2, 4, prune=True)
 
 
@@ -25,7 +26,7 @@ def fill(device, counts, weights=None):
     spec, slots = device.spec, messages.read_all(np.array(counts))
     weights = Stimulus(spec).weights(len(slots)) if weights is None else weights
     image = Image(spec, weights, slots.label, slots.node, spec.format.input_norm)
-    assert not device.run(Commands.join([messages.load(image), Commands.of(Op.SEAL)])).status.any()
+    assert not device.run(messages.sealed(image)).status.any()
     return sum(ceil_div(count, spec.lanes) for count in counts)
 
 
@@ -39,6 +40,7 @@ def alone(device, commands):
     [
         (TAGS, [[0], [1], [4], [5], [9], [33], [60]]),
         (FOLDED, [[1], [3], [4], [21]]),
+        (CHAINED, [[1], [8], [9], [21]]),
         (OWN_STACK, [[0, 0, 0], [0, 0, 1], [1, 1, 1], [7, 0, 2], [40, 6, 9]]),
     ],
 )
@@ -79,7 +81,7 @@ def test_each_match_track_costs_one_scan(spec):
         for wrong in range(4):
             weights = np.zeros((wrong + 1, 2 * features), int)
             weights[:, features] = np.arange(1, wrong + 2)
-            weights[:, 0] = np.minimum(one, np.arange(wrong + 1) ** 2)
+            weights[:, 0] = np.minimum(one, np.arange(wrong + 1) ** 2 + 1)
             rows = fill(device, [wrong + 1], weights)
             device.run(messages.write(spec, weights[-1:], 1, wrong))
             device.run(messages.set_threshold(spec, Op.SET_VIGILANCE, 0))
@@ -89,12 +91,14 @@ def test_each_match_track_costs_one_scan(spec):
     assert slack in ({0}, {1})
 
 
-@pytest.mark.parametrize("spec", [TAGS, FOLDED, OWN_STACK])
-def test_a_write_takes_the_longest_access(spec):
+@pytest.mark.parametrize("spec", [TAGS, FOLDED, OWN_STACK, CHAINED])
+def test_a_write_and_a_read_take_the_longest_accesses(spec):
     with closing(SimulatedCore(spec)) as device:
         _, (write,) = alone(device, messages.write(spec, Stimulus(spec).weights(1), 0, 0))
-        _, others = alone(device, Commands.of([op for op in Op if op > Op.LEARN]))
-    assert max(others) <= write == timing.access_cycles(spec)
+        _, (read,) = alone(device, Commands.of(Op.READ))
+        others = [op for op in Op if op > Op.WRITE and op != Op.FORGET]
+        assert max(alone(device, Commands.of(others))[1]) < write == timing.write_cycles(spec)
+    assert read == timing.read_cycles(spec)
 
 
 def test_a_pruned_core_skips_most_rows():

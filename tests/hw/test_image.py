@@ -9,12 +9,11 @@ from hypothesis.extra.numpy import arrays
 from artchip import SupervisedART
 from artchip.hw import layouts
 from artchip.hw.image import Image, by_position, pack, unpack, words
+from artchip.hw.pruning.grouped_memory import directory
+from artchip.hw.pruning.row_filter import row_bounds
 from artchip.hw.sizing import size_core
 from artchip.sim.stimulus import Stimulus, random_spec
-
-
-def split(word, width, count):
-    return [word >> width * index & (1 << width) - 1 for index in range(count)]
+from tests.hw.blocks.drive import split
 
 
 @given(st.data(), st.integers(1, 31), st.integers(0, 4), st.integers(1, 9))
@@ -29,20 +28,22 @@ def test_packing_puts_the_first_value_lowest_and_round_trips(data, width, rows, 
 def test_every_node_can_be_found_again_in_the_banks(seed, prune):
     spec = random_spec(seed, prune)
     image = Stimulus(spec, seed).image()
-    banks, directory, fills = image.banks(), image.directory(), [0] * spec.rows
-    assert {(len(x.weights), len(x.headers)) for x in banks} == {(spec.rows * spec.fold, spec.rows)}
+    banks, headers, fills = image.banks(), image.headers(spec.lanes), [0] * spec.rows
+    assert (
+        {len(x) for x in banks} == {len(x) * spec.fold for x in headers} == {spec.rows * spec.fold}
+    )
     for weights, label, number in zip(image.weights, image.labels, image.numbers, strict=True):
         row, lane = divmod(int(number), spec.lanes)
         row += spec.first_rows[label * spec.stacked]
         if prune:
-            lane, row = divmod(directory[number], 1 << spec.row_bits)
+            lane, row = divmod(directory(image)[number], 1 << spec.row_bits)
         fills[row] += 1
         width, half = spec.format.weight_bits, spec.part_features
-        parts = [split(x, width, 2 * half) for x in banks[lane].weights[row * spec.fold :]]
+        parts = [split(x, width, 2 * half) for x in banks[lane][row * spec.fold :]]
         stored = np.array(parts[: spec.fold]).reshape(spec.fold, 2, half).transpose(1, 0, 2)
         padding = ((0, 0), (0, spec.fold * half - spec.format.features))
         assert stored.reshape(2, -1).tolist() == np.pad(weights.reshape(2, -1), padding).tolist()
-        header = layouts.header(spec).from_bits(banks[lane].headers[row])
+        header = layouts.header(spec).from_bits(headers[lane][row])
         tag = label * (spec.class_memory == "tags")
         assert (header.norm, header.label, header.number) == (weights.sum(), tag, number * prune)
     assert image.fills() == fills
@@ -53,7 +54,7 @@ def test_a_rows_bound_is_the_least_of_its_weights(seed):
     spec = random_spec(seed, prune=True)
     image = Stimulus(spec, seed).image()
     for row, first in enumerate(range(0, len(image.weights), spec.lanes)):
-        bound = split(image.bounds()[row], spec.format.weight_bits, 2 * spec.format.features)
+        bound = split(row_bounds(image)[row], spec.format.weight_bits, 2 * spec.format.features)
         assert bound == image.weights[first : first + spec.lanes].min(axis=0).tolist()
 
 

@@ -14,10 +14,10 @@ LANES = 4
 
 
 @cache
-def cells(memory="tags", classes=4, **options):
+def cells(memory="tags", classes=4, features=2, **options):
     """Cells by type after coarse optimisation, with the bits of memories and registers."""
     depths = (16,) * classes if memory == "stacks" else (64,)
-    verilog = core_verilog(core(2, 8, depths, classes, LANES, memory, **options))
+    verilog = core_verilog(core(features, 8, depths, classes, LANES, memory, **options))
     script = "read_verilog core.v; prep -auto-top -flatten; opt -full; write_json cells.json"
 
     def count(folder):
@@ -31,7 +31,7 @@ def cells(memory="tags", classes=4, **options):
     for name, cell in top["cells"].items():
         found[cell["type"]] += 1
         found["flip-flops"] += len(cell["connections"].get("Q", []))
-        if name.endswith("header_ram"):
+        if "header_ram" in name and cell["type"].startswith("$mem"):
             found["header bits"] += int(cell["parameters"]["WIDTH"], 2)
     return found
 
@@ -60,3 +60,12 @@ def test_each_feature_left_out_saves_registers():
     richest_first = [cells(beta=0.3), cells(), cells(dynamics="free", learning=False)]
     registers = [found["flip-flops"] for found in richest_first]
     assert registers[0] > registers[1] > registers[2]
+
+
+def test_with_part_ports_only_counters_grow_with_the_features():
+    few, many = (cells(features=n, fold=n // 2, ports="parts")["flip-flops"] for n in (16, 512))
+    assert few < many < 1.5 * few
+
+
+def test_chains_need_multipliers_for_each_chain_and_not_for_each_lane():
+    assert cells(features=16, fold=8, ports="parts", chains=1)["$mul"] == 2

@@ -136,3 +136,21 @@ def test_a_core_takes_any_vigilance_but_no_more_than_it_has_room_for():
         check_suits(trained(13, memory="stacks"), spec)
     with pytest.raises(InputError, match="4 classes and the core 3"):
         check_suits(trained(memory="stacks").partial_fit([[9, 9]], [5]), spec)
+
+
+def test_spare_nodes_that_a_capacity_rules_out_are_refused():
+    assert size_core(trained(capacity=20), spare_nodes=8).capacity == 20
+    with pytest.raises(InputError, match="capacity of 20 leaves 8 spare nodes, not 9"):
+        size_core(trained(capacity=20), spare_nodes=9)
+
+
+@pytest.mark.parametrize(
+    ("features", "lanes", "fold", "transfers", "chains"),
+    [(64, 16, 8, 1, 0), (65, 16, 8, 8, 0), (256, 192, 128, 128, 2), (6, 32, 1, 1, 0)],
+)
+def test_wide_samples_come_in_parts_and_many_lanes_form_chains(
+    features, lanes, fold, transfers, chains
+):
+    model = SupervisedART(0.9, input_range=(0, 1)).partial_fit(np.zeros((1, features)), [0])
+    spec = size_core(model, lanes, fold)
+    assert (spec.transfers, spec.chains) == (transfers, chains)
