@@ -103,3 +103,8 @@ def test_a_hidden_sheet_is_read_only_by_name(tmp_path):
     source = Source([path])
     assert len(read_samples(source).X) == 9
     assert len(read_samples(replace(source, dialect=replace(source.dialect, sheet="old"))).X) == 60
+
+
+def test_a_fill_among_class_numbers_is_no_class(source):
+    write(source.labels, np.array([0, 1, 2, -9999], "int16")[LABELS])
+    assert read_samples(source).classes == [1, 2]

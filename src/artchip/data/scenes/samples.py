@@ -38,6 +38,11 @@ def scene_samples(
     notes: list[str] = []
     truth = _truth(source, scene, known, notes) if labelled else None
     X, marks, pixels, stored = _gather(scene, truth)
+    if truth and not truth.shapes and (blanks := _label_fills(marks, source)):
+        notes.append(
+            f"Took {listing(f'{n:.10g}' for n in blanks)} in {source.labels} for no label."
+        )
+        X, marks, pixels, stored = (a[~np.isin(marks, blanks)] for a in (X, marks, pixels, stored))
     guessed = {
         name: fills.guess(values[stored], source.nodata)
         for name, values in zip(scene.names, X.T, strict=True)
@@ -45,12 +50,10 @@ def scene_samples(
     valid = stored & np.isfinite(marks)
     for values, found in zip(X.T, guessed.values(), strict=True):
         valid &= ~fills.matches(values, found)
-    lost = (
-        truth
-        and any(guessed.values())
-        and _classes(truth, marks[stored]) - _classes(truth, marks[valid])
-    )
-    fills.explain(guessed, sorted(lost or ()), notes)
+    lost: set[str] = set()
+    if truth and any(guessed.values()):
+        lost = _classes(truth, marks[stored]) - _classes(truth, marks[valid])
+    fills.explain(guessed, sorted(lost), notes)
     if truth:
         notes += _losses(source, truth, marks, valid)
     if not valid.any():
@@ -115,6 +118,11 @@ def _gather(scene: Scene, truth: Truth | None) -> list[np.ndarray]:
     gathered = [np.concatenate(part) for part in zip(*parts, strict=True)]
     order = np.argsort(gathered[2], kind="stable")
     return [part[order] for part in gathered]
+
+
+def _label_fills(marks: np.ndarray, source: Source) -> list[float]:
+    """Fill values among class numbers. 999 is not one, since it often means "other"."""
+    return [n for n in fills.guess(pd.unique(marks), source.nodata) if not 0 <= n < 65535]
 
 
 def _classes(truth: Truth, marks: np.ndarray) -> set[str]:
