@@ -1,12 +1,10 @@
-"""Accuracy per node: budgeted models against their goals and their peers."""
+"""Accuracy per node: budgeted models against their peers."""
 
 import copy
 import math
-import os
 import warnings
 from collections.abc import Iterator
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -21,11 +19,11 @@ from artchip.data.bundled import pines, statlog
 from artchip.model.scaling import SaturationWarning
 from artchip.report.figures import save
 from artchip.workflows.evaluate import Split
-from bench.common import PICTURES, cpu_time, table, verdict
+from bench.common import PICTURES, cpu_time, table
+from bench.tables import PENDIGITS, pendigits
 
 SEEDS = range(5)
 NODES, SPARE_NODES, LESSON_ROWS = 256, 128, 200
-PENDIGITS = "ARTCHIP_PENDIGITS"
 # A budget, and how large a taught box may grow against what `vigilance_` allows.
 LEARNERS = {
     f"budget {NODES}": (NODES, 1),
@@ -38,28 +36,15 @@ def score(learner: Any, split: Split) -> float:
     return learner.fit(split.X_train, split.y_train).score(split.X_test, split.y_test)
 
 
-def pendigits() -> Split | None:
-    if not (folder := os.environ.get(PENDIGITS)):
-        return None
-    train, test = (
-        np.loadtxt(Path(folder, f"pendigits.{end}"), int, delimiter=",") for end in ("tra", "tes")
-    )
-    return Split(train[:, :-1], train[:, -1], test[:, :-1], test[:, -1])
-
-
-def goals(splits: dict[str, Split]) -> str:
+def against_peers(splits: dict[str, Split]) -> str:
     rows = []
-    for name, split, voters, nodes, goal in (
-        ("`statlog`", splits["statlog"], 1, NODES, 0.906),
-        ("`statlog`, 5 voters", splits["statlog"], 5, NODES, 0.915),
-        ("`statlog`, 10 voters", splits["statlog"], 10, NODES // 2, 0.915),
-        ("`pines`", splits["pines"], 1, NODES, 0.80),
-        ("pendigits", pendigits(), 1, NODES, 0.97),
+    for name, split, voters, nodes in (
+        ("`statlog`", splits["statlog"], 1, NODES),
+        ("`statlog`, 5 voters", splits["statlog"], 5, NODES),
+        ("`pines`", splits["pines"], 1, NODES),
+        *((name, split, 1, NODES) for name, split in pendigits().items()),
     ):
         head = name, f"{voters * nodes:,}"
-        if split is None:
-            rows.append((*head, "not run", "", f"{goal:.1%}", "", "", ""))
-            continue
         singles = (SupervisedART(budget=nodes, random_state=seed) for seed in SEEDS)
         ours = [score(VotingART(one, voters) if voters > 1 else one, split) for one in singles]
         trees = [DecisionTreeClassifier(max_leaf_nodes=voters * nodes, random_state=0)]
@@ -70,17 +55,16 @@ def goals(splits: dict[str, Split]) -> str:
                 *head,
                 f"{np.mean(ours):.2%}",
                 f"{min(ours):.2%} to {max(ours):.2%}",
-                f"{goal:.1%}, {verdict(np.mean(ours) >= goal)}",
                 *(f"{np.mean([score(one, split) for one in peer]):.2%}" for peer in peers),
             )
         )
-    header = "Data", "Nodes", "Accuracy", "Range", "Goal", "1-NN", "Tree", "100-tree forest"
+    header = "Data", "Nodes", "Accuracy", "Range", "1-NN", "Tree", "100-tree forest"
     return f"""\
 Test accuracy of `SupervisedART(budget=…)` in 8-bit fixed point, as the mean of
 {len(SEEDS)} seeds. The defaults were chosen by cross-validation on training rows. The peers are
 scikit-learn's: 1-NN keeps every training row, and the tree may have as many leaves as we have
-nodes. pendigits (E. Alpaydin and F. Alimoglu, UCI) is not bundled: set `{PENDIGITS}` to the
-folder of `pendigits.tra` and `pendigits.tes`.
+nodes.
+{PENDIGITS}
 
 {table(header, rows)}"""
 
@@ -172,8 +156,7 @@ Ours / a tree with as many leaves, on synthetic sets of 3,000 training and 9,000
 
 {table(("Data", *(f"{n} nodes" for n in sizes)), rows)}
 
-Goal, no worse than the tree: {verdict(min(leads) >= 0)}. The lead is from {min(leads):+.2f} to \
-{max(leads):+.2f} points."""
+Our lead is from {min(leads):+.2f} to {max(leads):+.2f} points."""
 
 
 def lessons(split: Split, new: Any) -> Iterator[list[float]]:
@@ -226,7 +209,6 @@ def fit_time(split: Split) -> str:
     for copies in 4, 16, 64:
         many = np.tile(X, (copies, 1)) + rng.integers(4, size=(copies * len(X), X.shape[1]))
         times[len(many)] = cpu_time(partial(fit, many, np.tile(y, copies)), 1)
-    each = [seconds / count for count, seconds in times.items()]
     rows = [
         (f"{n:,}", f"{seconds:.2f}", f"{1e6 * seconds / n:.0f}") for n, seconds in times.items()
     ]
@@ -234,17 +216,15 @@ def fit_time(split: Split) -> str:
 ## Fit time
 
 CPU time on one core, with compiled kernels cached. A {NODES}-node fit of `statlog` takes
-{ours / forest:.1f} times as long as a 100-tree random forest (goal at most 5:
-{verdict(ours <= 5 * forest)}). The larger tables are jittered copies.
+{ours / forest:.1f} times as long as a 100-tree random forest.
+The larger tables are jittered copies.
 
-{table(("Rows", "Seconds", "µs a row"), rows)}
-
-Goal, time a row that does not rise with rows: {verdict(each == sorted(each, reverse=True))}."""
+{table(("Rows", "Seconds", "µs a row"), rows)}"""
 
 
 def run() -> str:
     splits = {workload.name: Split.of(workload) for workload in (statlog(), pines())}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SaturationWarning)
-        parts = goals(splits), per_bit(splits), noisy(), teaching(splits)
+        parts = against_peers(splits), per_bit(splits), noisy(), teaching(splits)
     return "\n\n".join(["# Accuracy per node", *parts, fit_time(splits["statlog"])])

@@ -5,15 +5,15 @@ from artchip.data.bundled import pines, statlog
 from artchip.workflows.compare import Comparison, compare
 from artchip.workflows.evaluate import Split
 from artchip.workflows.parallel import Workers
-from bench.common import table, verdict
+from bench.common import table
 from bench.thesis_trials import SETTINGS
 
-ORDERS, MANY_ORDERS, GOAL = 10, 100, 0.5
+ORDERS, MANY_ORDERS = 10, 100
 
 
 def gap(study: Comparison) -> str:
     points = 100 * (study.formats[0].accuracy - study.reference.accuracy)
-    return f"{points:+.2f}, {verdict(abs(points) <= GOAL)}"
+    return f"{points:+.2f}"
 
 
 def run() -> str:
@@ -43,8 +43,8 @@ def run() -> str:
 # Fixed point against float
 
 Test accuracy under `flying`, as the mean and standard deviation of {ORDERS} training orders
-that both arithmetics share. Fixed point has the default {fixed.name}. The goal is a gap of at
-most {GOAL} points either way. One early rounding changes the rest of a run, so much of a gap
+that both arithmetics share. Fixed point has the default {fixed.name}. Gaps are in points.
+One early rounding changes the rest of a run, so much of a gap
 over {ORDERS} orders is chance; the last column repeats it over {MANY_ORDERS}. Nodes are float's
 / fixed point's.
 

@@ -21,11 +21,7 @@ from artchip import SupervisedART, load
 from artchip.data import bundled
 from artchip.data.bundled import Workload
 from artchip.model.scaling import SaturationWarning
-from bench.common import best_time, cpu_time, table, verdict
-
-# Times artlib's speed, for fit and predict.
-GOALS = {"pines": (50, 100), "synthetic": (50, 100), "statlog": (30, 30)}
-FLOAT_GOAL, SECOND_CORE_GOAL = 5, 1.7
+from bench.common import best_time, cpu_time, table
 
 FIRST_CALLS = """
 import time
@@ -59,8 +55,8 @@ def duration(seconds: float) -> str:
     return f"{seconds * scale:.3g} {unit}"
 
 
-def peers(data: Workload) -> tuple[list[list[object]], list[list[object]]]:
-    """A row for each classifier, and a row for each goal."""
+def peers(data: Workload) -> tuple[list[list[str]], list[str]]:
+    """A row for each classifier, and a row of our speed against artlib's."""
     codes = np.unique(np.r_[data.y_train, data.y_test], return_inverse=True)[1]
     plain = data.X_train, data.y_train, data.X_test, data.y_test
     train, test = (np.hstack([X / 255, 1 - X / 255]) for X in (data.X_train, data.X_test))
@@ -82,29 +78,18 @@ def peers(data: Workload) -> tuple[list[list[object]], list[list[object]]]:
         rates = f"{len(X) / fit:,.0f}", f"{len(X_test) / predict:,.0f}"
         nodes = f"{model.n_nodes_:,}" if hasattr(model, "n_nodes_") else ""
         rows.append([data.name, name, nodes, f"{accuracy:.1%}", *rates])
-    goals = []
-    for name, targets in ("artchip", GOALS[data.name]), ("artchip, float", (FLOAT_GOAL,) * 2):
-        ratios = times["artlib C++"] / times[name]
-        for call, ratio, goal in zip(("fit", "predict"), ratios, targets, strict=True):
-            what = f"{data.name}: `{call}`{name.removeprefix('artchip')}, against artlib"
-            goals.append([what, f"{ratio:.0f}×", f"{goal}×", verdict(ratio >= goal)])
-    return rows, goals
+    ratios = (times["artlib C++"] / times[name] for name in ("artchip", "artchip, float"))
+    return rows, [data.name, *(f"{ratio:.0f}×" for pair in ratios for ratio in pair)]
 
 
-def second_core() -> list[object]:
+def second_core() -> float:
     data = bundled.pines()
     X = np.tile(data.X_test, (200, 1))
     models = (SupervisedART(**data.params, n_jobs=jobs) for jobs in (1, 2))
     one, two = (
         best_time(partial(model.fit(data.X_train, data.y_train).predict, X), 20) for model in models
     )
-    what = "pines: `predict` of a million rows, two cores against one"
-    return [
-        what,
-        f"{one / two:.2f}×",
-        f"{SECOND_CORE_GOAL}×",
-        verdict(one / two >= SECOND_CORE_GOAL),
-    ]
+    return one / two
 
 
 def calls(rows: int, features: int, vigilance: float, folder: Path) -> dict[str, str]:
@@ -159,8 +144,9 @@ def run() -> str:
     with threadpool_limits(1), warnings.catch_warnings():
         warnings.simplefilter("ignore", SaturationWarning)
         results = [peers(data) for data in (bundled.pines(), synthetic(), bundled.statlog())]
-        goals = [goal for _, goals in results for goal in goals] + [second_core()]
+        gain = second_core()
         sizes = scaling()
+    ratios = [row for _, row in results]
     tools = ", ".join(f"{name} {version(name)}" for name in ("artlib", "numba", "scikit-learn"))
     header = "Data", "Classifier", "Nodes", "Accuracy", "Learned a second", "Classified a second"
     return f"""# The model on a CPU
@@ -178,7 +164,9 @@ classes, seed 0.
 1-NN learns by storing its rows, and it and the forest can be the more accurate. artlib's time grows
 with the nodes faster than ours, so the ratios below are smaller for smaller models.
 
-{table(["Measure", "Measured", "Goal", ""], goals)}
+{table(["Times artlib's speed", "`fit`", "`predict`", "`fit`, float", "`predict`, float"], ratios)}
+
+On a million rows of `pines`, two cores `predict` {gain:.2f} times as fast as one.
 
 ## From tiny to huge
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from artchip.data.bundled import PINES_CLASSES
 from artchip.files import write_text
+from artchip.data.schema import Schema
 from artchip.report import figures
 from artchip.workflows.evaluate import Score
 from artchip.workflows.parallel import Workers
@@ -126,14 +127,15 @@ mean is {score.mean_recall:.2%}.
 def class_maps(pines: Data) -> None:
     (pixels, labels), split = trials.scene(), pines.draws[0]
     classes, labelled = np.unique(split.y_train), labels > 0
-    pictures = {}
+    names = {str(label): PINES_CLASSES[label] for label in classes}
+    pictures, legend = {}, Schema([], [], False, class_names=names).legend(classes)
     for setting in SETTINGS:
         for rule in DYNAMICS:
             model = trials.network(setting, dynamics=rule).fit(split.X_train, split.y_train)
             index = np.full(labels.shape, -1)
             index[labelled] = np.searchsorted(classes, model.predict(pixels[labelled]))
-            pictures[f"{rule} {setting}"] = figures.paint(index, len(classes))
-    figure = figures.maps_figure(pictures, [PINES_CLASSES[c] for c in classes], len(DYNAMICS))
+            pictures[f"{rule} {setting}"] = figures.paint(index, legend)
+    figure = figures.maps_figure(pictures, legend, len(DYNAMICS))
     figures.save(figure, PICTURES / "thesis_dynamics.png", dpi=70)
 
 

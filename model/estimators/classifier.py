@@ -77,13 +77,6 @@ class Classifier(ClassifierMixin):
         state = self._fitted
         self._state = replace(state, listed=state.listed.assign(classes)[0])
 
-    def encode_labels(self, y: Any, rows: int) -> np.ndarray:
-        """The tags that the chip receives for `rows` labels. New classes are entered."""
-        state = self._synced()
-        labels, tags = self._targets(y, rows, slice(None), state.labels, state.room)
-        self._state = replace(state, labels=labels)
-        return tags
-
     def forget(self, label: Any) -> Self:
         """Free a class's nodes and its tag. The others keep their order, and are renumbered."""
         state = self._synced()

@@ -25,18 +25,23 @@ def load(path: str | os.PathLike[str]) -> Any:
         data = Path(path).read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the model file {path}: {error.strerror}") from None
+    return loads(data, path)
+
+
+def loads(data: bytes, name: object) -> Any:
+    """The estimator in a model file's bytes. `name` says in an error where they came from."""
     cure = "restore it from a copy, or train again"
     try:
         keys = json.loads(data)
     except (ValueError, RecursionError) as error:
         raise InputError(
-            f"{path} is not a model file, or is damaged: it is not valid JSON ({error}); {cure}"
+            f"{name} is not a model file, or is damaged: it is not valid JSON ({error}); {cure}"
         ) from None
     if not isinstance(keys, dict) or keys.get("format") != FORMAT:
-        raise InputError(f"{path} is not an artchip model file; `artchip train` writes one")
+        raise InputError(f"{name} is not an artchip model file; `artchip train` writes one")
     if keys.get("version") not in range(1, VERSION + 1):
         raise InputError(
-            f"{path} has format version {keys.get('version')!r:.20}, and this artchip reads "
+            f"{name} has format version {keys.get('version')!r:.20}, and this artchip reads "
             f"versions 1 to {VERSION}; upgrade artchip"
         )
     try:
@@ -45,4 +50,4 @@ def load(path: str | os.PathLike[str]) -> Any:
         record = msgspec.convert(keys, NetworkRecord)
         return record.estimator(*_NETWORKS).restore(record)
     except (ValueError, TypeError, ArithmeticError, RecursionError) as error:
-        raise InputError(f"{path} is damaged: {error!s:.300}; {cure}") from None
+        raise InputError(f"{name} is damaged: {error!s:.300}; {cure}") from None

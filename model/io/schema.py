@@ -131,6 +131,10 @@ def matrix(rows: Matrix, name: str) -> np.ndarray:
 
 def write(record: NetworkRecord | VotingRecord, path: str | os.PathLike[str]) -> None:
     """Write a model file, atomically."""
+    write_text(path, text_of(record))
+
+
+def text_of(record: NetworkRecord | VotingRecord) -> str:
     keys = {"format": FORMAT, "version": VERSION} | _plain(record)
     try:
         # One key a line, so that the settings can be read above the weights.
@@ -141,7 +145,7 @@ def write(record: NetworkRecord | VotingRecord, path: str | os.PathLike[str]) ->
         raise InputError(f"metadata_ must hold only what JSON can: {error}") from None
     text = "{\n" + ",\n".join(lines) + "\n}\n"
     check_size(len(text), "the model")
-    write_text(path, text)
+    return text
 
 
 def check_size(size: int, name: object) -> None:
