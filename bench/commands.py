@@ -19,7 +19,7 @@ from artchip.hw.image import Image
 from artchip.hw.sizing import size_core
 from artchip.hw.verilog import core_verilog
 from artchip.sim.device import SimulatedCore
-from bench.common import best_time, table, verdict
+from bench.common import best_time, table
 from bench.model import duration, mixture
 
 TABLES = (20, 2), (5000, 6), (1_000_000, 6), (5000, 200)
@@ -31,7 +31,6 @@ COMMANDS = {
     "sweep": "sweep t.csv -o study",
 }
 CORES = (10, 2), (1500, 6), (30_000, 6), (500, 200)
-DEMO_SECONDS = 60
 
 
 def command_time(words: str, folder: str) -> float:
@@ -84,8 +83,7 @@ cores and at most 20,000 rows a side.
 
 {table(header, [commands(*size) for size in TABLES])}
 
-`artchip --help` takes {duration(helping)}. With warm caches `artchip demo` takes {duration(demo)}
-(goal under a minute: {verdict(demo < DEMO_SECONDS)}).
+`artchip --help` takes {duration(helping)}. With warm caches `artchip demo` takes {duration(demo)}.
 
 These are preloaded cores of 8 lanes, with an empty cache. `generate` pays the first column, and
 `verify` and `connect("sim")` all three, the first two only once.

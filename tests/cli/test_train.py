@@ -126,6 +126,18 @@ def test_nothing_else_is_tried_when_the_user_chose(artchip, trees, option):
     assert "Kept" not in artchip("train trees.csv -o m.json", option).out
 
 
+@pytest.mark.parametrize("options", ["--vigilance auto", "--budget 12 --unfamiliar 0.2"])
+def test_the_false_alarms_are_those_of_new_rows(artchip, options):
+    rng = np.random.default_rng(0)
+    y = rng.integers(3, size=6000)
+    X = rng.normal(size=(6000, 4)) + 3 * y[:, None]
+    np.savez("blobs.npz", X=X[:2000], y=y[:2000])
+    reported = artchip("train blobs.npz -o m.json --json", options).json["false_alarms"]
+    aim = 0.2 if "--unfamiliar" in options else 0.05
+    flagged = np.mean(~load("m.json").classify(X[2000:]).familiar)
+    assert (reported, flagged) == pytest.approx((aim, aim), rel=0.4)
+
+
 def test_conflicting_rows_are_reported(artchip, trees):
     pd.concat([trees, trees[:2].assign(kind="yew")]).to_csv("twice.csv", index=False)
     assert re.search(r"\d rows have the same codes", artchip("train twice.csv -o m.json").err)
@@ -227,6 +239,8 @@ def test_the_report_stands_alone_and_keeps_names_as_text(artchip, scene):
     [
         ("--vigilance 2", "vigilance must be"),
         ("--vigilance high", "vigilance must be"),
+        ("--unfamiliar 5", "unfamiliar must be"),
+        ("--unfamiliar 0.1 --vigilance 0.9", "leave out --unfamiliar"),
         ("--bits 17", "bits must be"),
         ("--input-range 5,x", "--input-range takes numbers"),
         ("--memory stacks --capacity 9", "stack_depth"),

@@ -20,6 +20,10 @@ def train(
     numbers: FormatOptions,
     network: NetworkOptions,
     report: Report = None,
+    unfamiliar: Annotated[
+        float | None,
+        option("SHARE", "The share of new rows of known classes to flag. By default 0.05."),
+    ] = None,
     board: Annotated[
         str | None, option("NAME", "Take the budget from what this board holds after spare nodes.")
     ] = None,
@@ -39,7 +43,10 @@ def train(
     protect(data.files, output, report)
     if cluster and (data.test or data.test_labels or data.labels or voters > 1):
         raise InputError("--cluster uses no labels, so it takes no --labels, --test or --voters")
-    recipe = Recipe(params(learning, numbers, network), board, voters, cluster)
+    given = params(learning, numbers, network)
+    if unfamiliar is not None:
+        given["unfamiliar"] = unfamiliar
+    recipe = Recipe(given, board, voters, cluster)
     samples = data.read(labelled=not cluster)
     test = data.read_test(samples.schema, samples.classes)
     with progress_bars() as progress:

@@ -46,7 +46,13 @@ class Recipe:
     cluster: bool = False
 
     def __post_init__(self) -> None:
-        self._network()
+        network = self._network()
+        calibrated = self.board or network.vigilance == "auto" or self.params.get("budget")
+        if "unfamiliar" in self.params and (self.cluster or not calibrated):
+            raise InputError(
+                "under --cluster, or --vigilance with no --budget, the vigilance decides what is "
+                "familiar; leave out --unfamiliar, or them"
+            )
 
     def menu(self, samples: Samples) -> Menu:
         network, notes = self._network(), []

@@ -13,10 +13,10 @@ from sklearn.base import clone
 from artchip.data.samples import Samples
 from artchip.workflows.answers import members
 from artchip.workflows.evaluate import saturation_ignored
-from artchip.workflows.holdout import Held, HoldOut, at_random, hold_out, on_test
+from artchip.workflows.holdout import Held, HoldOut, at_random, hold_out, kept_together, on_test
 from artchip.workflows.parallel import Workers
 from artchip.workflows.recipe import Candidate, Menu
-from artchip.workflows.validation import TIE, Trial, Validation, choose, validate
+from artchip.workflows.validation import Trial, Validation, choose, validate
 
 FOLD_ROWS = 50_000  # a side. Larger data is measured on a sample, and then learned whole.
 
@@ -29,13 +29,13 @@ class Choice:
 
     @property
     def verdict(self) -> str | None:
-        if len(self.rivals) < 2:
+        if len(self.rivals) < 2 or not self.validation:
             return None
         scores = "; ".join(
             f"{name}, {one.score.accuracy:.1%} with {one.nodes:,} nodes"
             for name, one in self.rivals.items()
         )
-        return f"Kept {self.kept.name}. Tried: {scores}."
+        return f"Kept {self.kept.name}. Tried {self.validation.hold_out.method}: {scores}."
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,9 @@ def train(
     menu: Menu, samples: Samples, test: Samples | None, seed: int, workers: Workers
 ) -> Training:
     if samples.y is None:
-        return replace(_fitted(samples, Choice(menu.candidates[0]), workers), notes=menu.notes)
+        only = menu.candidates[0]
+        model = clone(only.estimator).fit(samples.X, progress=workers.progress)
+        return Training(samples, Choice(only), model, len(samples.X), notes=menu.notes)
     tested = test and on_test(samples, test)
     notes = menu.notes + (tested.notes if tested else [])
     if tested and tested.splits and len(menu.candidates) == 1:
@@ -139,11 +141,12 @@ def _beats_guessing(validation: Validation) -> bool:
     """By more than two standard errors."""
     score = validation.score
     error = np.sqrt(score.majority * (1 - score.majority) / score.support.sum())
-    return bool(score.accuracy >= min(1, score.majority + TIE + 2 * error))
+    return bool(score.accuracy >= min(1, score.majority + 2 * error))
 
 
 def _fitted(samples: Samples, choice: Choice, workers: Workers) -> Training:
-    model = clone(choice.kept.estimator).fit(samples.X, samples.y, progress=workers.progress)
+    model, groups = clone(choice.kept.estimator), kept_together(samples)
+    model.fit(samples.X, samples.y, groups, progress=workers.progress)
     return Training(samples, choice, model, len(samples.X))
 
 
