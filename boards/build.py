@@ -12,6 +12,7 @@ from artchip.boards.sizing.rates import Rates, rates
 from artchip.boards.synthesis import LOGS, TIME_LIMIT, Routed, place_and_route
 from artchip.errors import CheckError
 from artchip.files import replacing, write_text
+from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.link_protocol import DEFAULT_BAUD
@@ -66,7 +67,7 @@ def build(
     costs, seconds = typical_costs(image, progress), 0.0
     for attempt in range(1 if clock_mhz else _ATTEMPTS):
         mhz = float(board.pll(target, baud).mhz)
-        chip = SerialCore(plan.spec, image, clock_hz=mhz * 1e6, baud=baud)
+        chip = SerialCore(Core(plan.spec, image), clock_hz=mhz * 1e6, baud=baud)
         report = _at_clock(progress, mhz)
         report("Generating Verilog", 0, None)
         design = Design.of(chip, MODULE)

@@ -66,14 +66,19 @@ class Ice40(Family):
     least_product = 11
     most_full = 0.94
     lut_costs: ClassVar = {
-        "control": 1310,
+        "control": 420,
+        "counters": 14,
+        "link": 750,
+        "link port": 1.5,
+        "whole ports": 3,
+        "part": 4,
+        "update": 5,
+        "slow update": 1.22,
+        "operands": 1.8,
         "lanes": 3.96,
+        "chain": 1.2,
         "ranking": 6.2,
         "pivots": 2.81,
-        "node": 6.28,
-        "folded node": 1.26,
-        "update": 5.08,
-        "slow update": 1.22,
         "stacks": 4.03,
         "banks": 1.92,
     }

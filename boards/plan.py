@@ -12,26 +12,30 @@ from sklearn.base import clone
 
 from artchip.boards.board import Board, board_names, find_board
 from artchip.boards.family import RESOURCE_NAMES, Resources
-from artchip.boards.sizing.estimate import estimate
-from artchip.boards.sizing.shapes import ROUTABLE_LANES, Shapes, expected_clock, fits
+from artchip.boards.sizing.shapes import Shapes, expected_clock
 from artchip.errors import InputError
 from artchip.hw.sizing import (
+    BROADCAST_LANES,
     SPARE_CLASSES,
     class_memory,
     default_spare_nodes,
     has_crossed_boxes,
     size_core,
 )
-from artchip.hw.spec import CoreSpec
+from artchip.hw.spec import ClassMemory, CoreSpec
 from artchip.limits import MAX_CHIP_NODES
 from artchip.model.estimators.boxes import BoxEstimator
+from artchip.model.format import Format
+from artchip.model.rules import Rules
 
 Sizer = Callable[[int], CoreSpec]
+
+_SMALLEST = CoreSpec(Format(1, 1, 0, 1, 1), Rules(), ClassMemory.TAGS, (1,), 1, 1, learning=False)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`estimate` covers the link too. `notes` tell the user where a request had to give way."""
+    """`estimate` covers any link too. `notes` tell the user where a request had to give way."""
 
     board: Board
     spec: CoreSpec
@@ -73,7 +77,7 @@ def plan(
         return size_core(model, lanes, None, spare, spare_classes, learning=learning)
 
     wanted, notes = sized(spare_nodes), []
-    shapes = Shapes(board, lanes, fastest, has_crossed_boxes(model))
+    shapes = Shapes(board, lanes, fastest, has_crossed_boxes(model), link)
     spec = shapes.best(wanted)
     if spare_nodes is None and model.node_limits_ is None and shapes.any_fits(sized(0)):
         count, fewer = _fewer_spares(shapes, sized, model.n_nodes_, share=0 if spec else 0.5)
@@ -90,10 +94,10 @@ def plan(
         raise InputError(_refusal(shapes, least, model.n_nodes_, spare_nodes))
     if fastest and not spec.prune:
         notes.append(f"This core scans every row, because {shapes.why_unpruned(spec)}.")
-    if spec.lanes > ROUTABLE_LANES:
-        notes.append(f"A core of more than {ROUTABLE_LANES} lanes may take hours to route.")
+    if spec.lanes > BROADCAST_LANES and not spec.chains:
+        notes.append(f"These {spec.lanes} lanes make no chains, and may take hours to route.")
     clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board))).mhz)
-    return Plan(board, spec, estimate(spec, board.family), clock, tuple(notes))
+    return Plan(board, spec, shapes.estimate(spec), clock, tuple(notes))
 
 
 def node_budget(
@@ -114,7 +118,8 @@ def node_budget(
     if blank.node_limits_ is not None:
         raise InputError("a board sets the capacity; leave capacity and stack_depth unset")
     classes = 1 if memory == "none" else classes + spare_classes
-    empty = CoreSpec(blank.format_, blank.rules_, memory, (1,), classes, lanes=1)
+    depths = (1,) * (classes if memory == ClassMemory.STACKS else 1)
+    empty = CoreSpec(blank.format_, blank.rules_, memory, depths, classes, lanes=1)
     # Fitting to a budget makes crossed boxes.
     shapes = Shapes(find_board(board_name), crossed=True)
     nodes = _most_trained(shapes, empty, spare_nodes)
@@ -140,7 +145,7 @@ def _most_at_speed(shapes: Shapes, sized: Sizer, most: int, share: float) -> tup
     def resized(count: int) -> CoreSpec:
         return replace(best, depths=sized(count).depths)
 
-    count = max(least, _largest(lambda n: fits(resized(n), shapes.board), most))
+    count = max(least, _largest(lambda n: shapes.fits(resized(n)), most))
     return count, resized(count)
 
 
@@ -193,6 +198,8 @@ def _smaller_models(shapes: Shapes, spec: CoreSpec, nodes: int, spare: int | Non
         cures.append("--no-learning")
     capacity = _most_trained(shapes, spec, 0)
     if not capacity:
+        if not shapes.any_fits(_SMALLEST):
+            return []
         return [*cures, "a model with fewer features or bits, or with --choice difference"]
     if spare and capacity >= nodes:
         cures.append(f"--spare-nodes {capacity - nodes}")

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from artchip.hw import messages, timing
-from artchip.hw.commands import Op
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
 from artchip.hw.spec import CoreSpec
@@ -63,7 +62,7 @@ def _simulated(image: Image, progress: Progress) -> Costs:
             core.run(commands, alone=True)
             return round(float((core.received - core.sent).mean()), 1)
 
-        core.run(Commands.join([messages.load(image), Commands.of(Op.SEAL)]))
+        core.run(messages.sealed(image))
         core.run(classify)
         stream = round(core.cycles / len(classify), 1)
         return Costs(stream, alone(classify), alone(messages.learn(spec, samples, labels)))

@@ -1,20 +1,24 @@
 """The ways to lay one core out on a board, and which of them is best."""
 
 from collections.abc import Iterator
-from dataclasses import astuple, dataclass, replace
+from dataclasses import dataclass, replace
 
 from artchip.boards.board import Board
-from artchip.boards.family import Family, Resources
+from artchip.boards.family import RESOURCE_NAMES, Family, Resources
 from artchip.boards.sizing.estimate import estimate
-from artchip.hw import layouts
-from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.hw import layouts, timing
+from artchip.hw.sizing import BROADCAST_LANES, fewest_chains
+from artchip.hw.spec import CoreSpec, Ports, ceil_div
+from artchip.limits import MAX_LANES
 from artchip.model.format import BETA_BITS
+from artchip.model.rules import Choice
 
-ROUTABLE_LANES = 16
 _USUAL_LANES = (1, 2, 3, 4, 6, 8)
-_FAST_LANES = (*_USUAL_LANES, 12, ROUTABLE_LANES)
+_FAST_LANES = (*_USUAL_LANES, 12, BROADCAST_LANES)
 _MOST_PART_FEATURES = 48
-# The logic that the open tools route in a few minutes, and at all.
+_CHAIN_FEATURES = 4  # a chain's lane is a block RAM or two, so that its wires stay short
+_MOST_CHAINS = 8  # one register feeds all their heads
+# The logic that the open tools route in a few minutes, and that they route at all unless chained.
 _QUICK_LUTS, _ROUTABLE_LUTS = 10_000, 26_000
 _PRUNED_LANES = 8  # the row filter is as wide as half the lanes, and a narrow one is slow
 
@@ -22,16 +26,6 @@ _PRUNED_LANES = 8  # the row filter is as wide as half the lanes, and a narrow o
 def room(board: Board) -> Resources:
     """What an estimate may come to."""
     return replace(board.resources, luts=int(board.resources.luts * board.family.most_full))
-
-
-def _share(needs: Resources, has: Resources) -> float:
-    return max(
-        need / max(most, 0.5) for need, most in zip(astuple(needs), astuple(has), strict=True)
-    )
-
-
-def fits(spec: CoreSpec, board: Board) -> bool:
-    return _share(estimate(spec, board.family), room(board)) <= 1
 
 
 def for_family(spec: CoreSpec, family: Family) -> CoreSpec:
@@ -44,49 +38,56 @@ def expected_clock(spec: CoreSpec, board: Board) -> float:
     fmt, family = spec.format, board.family
     product = spec.overlap_bits, layouts.key_bits(spec)
     slower = [
-        (0.75, spec.rules.choice == "weber" and max(product) > family.dsp_bits),
+        (0.75, spec.rules.choice == Choice.WEBER and max(product) > family.dsp_bits),
         (0.85, spec.learning and fmt.beta_q < 1 << BETA_BITS),
         (0.85, spec.stacked),
         (0.85, spec.pivots),
-        (0.9, spec.fold > 1 or spec.lanes.bit_count() > 1),
-        (0.95, spec.prune),
+        (0.92, spec.fold > 1 or spec.lanes.bit_count() > 1),
+        (0.954, spec.prune),
     ]
     return board.clock_mhz * min((share for share, applies in slower if applies), default=1)
 
 
 @dataclass(frozen=True)
 class Shapes:
-    """With `crossed`, the core must be able to store crossed boxes."""
+    """With `crossed`, the core must be able to store crossed boxes.
+
+    With `link` it goes behind the serial link, which takes its samples a part at a time.
+    """
 
     board: Board
     lanes: int | None = None
     fastest: bool = False
     crossed: bool = True
+    link: bool = True
 
     @property
     def room(self) -> Resources:
         return room(self.board)
 
+    def estimate(self, spec: CoreSpec) -> Resources:
+        return estimate(spec, self.board.family, self.link)
+
+    def fits(self, spec: CoreSpec) -> bool:
+        return self._share(self.estimate(spec)) <= 1
+
     def any_fits(self, spec: CoreSpec) -> bool:
-        return any(fits(shape, self.board) for shape in self._all(spec))
+        return any(map(self.fits, self._all(spec)))
 
     def least(self, spec: CoreSpec) -> Resources:
         """The needs of the shape that comes nearest to fitting."""
-        needs = (estimate(shape, self.board.family) for shape in self._all(spec))
-        return min(needs, key=lambda need: _share(need, self.room))
+        return min(map(self.estimate, self._all(spec)), key=self._share)
 
     def best(self, spec: CoreSpec) -> CoreSpec | None:
-        fitting = (shape for shape in self._all(spec) if fits(shape, self.board))
-        luts = {shape: estimate(shape, self.board.family).luts for shape in fitting}
+        needs = {shape: self.estimate(shape) for shape in self._all(spec)}
+        luts = {shape: need.luts for shape, need in needs.items() if self._share(need) <= 1}
         if not luts:
             return None
-        # A very wide sample is over any budget, and lanes then add little to the build's time.
-        usual = _ROUTABLE_LUTS if self.fastest or self.lanes else _QUICK_LUTS
-        budget = max(usual, 1.3 * min(luts.values()))
-
+        patient = self.fastest or self.lanes
+        budget = max(_ROUTABLE_LUTS if patient else _QUICK_LUTS, min(luts.values()))
         best = min(
-            (shape for shape in luts if luts[shape] <= budget),
-            key=lambda shape: (not shape.prune, shape.rows * shape.fold, luts[shape]),
+            (shape for shape in luts if luts[shape] <= budget or (patient and shape.chains)),
+            key=lambda shape: (not shape.prune, _cycles(shape), luts[shape]),
         )
         # Crossed boxes are kept wherever they fit, so that any model can be loaded later.
         general = best if best.prune else replace(best, crossed_boxes=True)
@@ -95,19 +96,45 @@ class Shapes:
     def why_unpruned(self, spec: CoreSpec) -> str:
         if self.crossed:
             return "pruning cannot bound the crossed boxes that this model has or can learn"
-        if not replace(spec, fold=1, crossed_boxes=False).prunable:
+        if not replace(spec, fold=1, chains=0, crossed_boxes=False).prunable:
             return "pruning needs tags and the flying, flying-minus or fixed dynamics"
         return f"a pruned one is too large for the {self.board.name}"
 
+    def _share(self, needs: Resources) -> float:
+        has = self.room
+        return max(getattr(needs, name) / max(getattr(has, name), 0.5) for name in RESOURCE_NAMES)
+
     def _all(self, spec: CoreSpec) -> Iterator[CoreSpec]:
-        features, roomy = spec.format.features, self.board.family.lut_ram
+        """The smallest first."""
         spec = for_family(spec, self.board.family)
+        spec = replace(spec, chains=0, ports=Ports.PARTS if self.link else spec.ports)
+        prunes = self.fastest and self.board.family.lut_ram
+        for laid_out in self._laid_out(spec):
+            for crossed in (True,) if self.crossed else (False, True):
+                shape = replace(laid_out, crossed_boxes=crossed)
+                yield shape
+                if prunes and shape.lanes >= _PRUNED_LANES and shape.prunable:
+                    yield replace(shape, prune=True)
+
+    def _laid_out(self, spec: CoreSpec) -> Iterator[CoreSpec]:
+        features = spec.format.features
         parts = range(1, min(features, _MOST_PART_FEATURES) + 1)
         folds = sorted({ceil_div(features, part) for part in parts}, reverse=True)
         for lanes in [self.lanes] if self.lanes else _FAST_LANES if self.fastest else _USUAL_LANES:
-            for fold in folds:
-                for crossed in (True,) if self.crossed else (False, True):
-                    shape = replace(spec, lanes=lanes, fold=fold, crossed_boxes=crossed)
-                    yield shape
-                    if self.fastest and roomy and lanes >= _PRUNED_LANES and shape.prunable:
-                        yield replace(shape, prune=True)
+            plain = [replace(spec, lanes=lanes, fold=fold) for fold in folds]
+            chained = list(filter(None, map(_chained, plain)))
+            yield from chained if chained and lanes > BROADCAST_LANES else plain + chained
+        if self.fastest:
+            for lanes in range(BROADCAST_LANES + 2, min(MAX_LANES, self.room.brams) + 1, 2):
+                wide = (replace(spec, lanes=lanes, fold=fold) for fold in folds[:_CHAIN_FEATURES])
+                yield from filter(None, map(_chained, wide))
+
+
+def _chained(spec: CoreSpec) -> CoreSpec | None:
+    chains = fewest_chains(spec) if spec.part_features <= _CHAIN_FEATURES else 0
+    return replace(spec, chains=chains) if 0 < chains <= _MOST_CHAINS else None
+
+
+def _cycles(spec: CoreSpec) -> int:
+    """A pruned core's depend on the data, but fall with its rows."""
+    return spec.rows if spec.prune else timing.classify_cycles(spec, spec.rows)

@@ -41,7 +41,7 @@ class Memories(wiring.Component):
 @pytest.mark.parametrize("name", board_names())
 def test_block_ram_is_counted_as_yosys_maps_it(name):
     sizes = [(2, 37), (700, 5), (1025, 10), (1300, 19), (2100, 3)]
-    expected = sum(ram_blocks(find_board(name).family, *size)[0] for size in sizes)
+    expected = sum(ram_blocks(find_board(name).family, *size).blocks for size in sizes)
     found = synthesise(Memories(sizes), name)
     assert found.resources.brams == expected
     # Logic against a read and a write that collide would keep a copy of each word.

@@ -34,7 +34,7 @@ def build(
     ],
     lanes: Lanes = None,
     fastest: Annotated[
-        bool, typer.Option("--fastest", help="Allow 16 lanes and pruning, and a longer build.")
+        bool, typer.Option("--fastest", help="Allow many lanes or pruning, and a longer build.")
     ] = False,
     learning: Learns = True,
     spare_nodes: SpareNodes = None,
@@ -107,6 +107,7 @@ def build(
         "classes": spec.classes,
         "lanes": spec.lanes,
         "fold": spec.fold,
+        "chains": spec.chains,
         "pruned": spec.prune,
         "learning": spec.learning,
         **asdict(routed.resources),
@@ -121,9 +122,10 @@ def build(
 
 def _core(planned: "Plan", built: "Built", nodes: int) -> str:
     spec, routed = planned.spec, built.routed
+    chains = f", as {spec.chains} chain{'s' * (spec.chains > 1)}" * bool(spec.chains)
     text = (
         f"The {planned.board.name} holds {nodes:,} nodes and has room for {spec.capacity:,}, in "
-        f"{spec.lanes} lane{'s' * (spec.lanes > 1)} with a fold of {spec.fold}.\n"
+        f"{spec.lanes} lane{'s' * (spec.lanes > 1)} with a fold of {spec.fold}{chains}.\n"
         f"Its clock is {routed.clock_mhz:g} MHz, and the routed design reaches "
         f"{routed.fmax_mhz:.1f} MHz."
     )
