@@ -4,9 +4,9 @@ BIN := .venv/bin
 # Tools that scripts/install-tools.sh fetched without root.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 
-.PHONY: demo test lint bench compiler tools
+.PHONY: demo test lint bench tools
 
-demo: .venv/installed-dask compiler
+demo: .venv/installed-dask
 	$(BIN)/artchip demo -o out/demo
 
 test: tools
@@ -17,7 +17,7 @@ lint: .venv/installed-test
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-bench: tools
+bench: tools .venv/installed-bench
 	$(BIN)/python -m bench $(ARGS)
 
 $(BIN)/pip:
@@ -27,12 +27,7 @@ $(BIN)/pip:
 	$(BIN)/python -m pip install --quiet --editable '.[$*]'
 	touch $@
 
-compiler: | $(BIN)/pip
-	@[ -n "$$CXX" ] || command -v c++ >/dev/null || command -v g++ >/dev/null \
-		|| command -v clang++ >/dev/null || $(BIN)/python -c 'import ziglang' 2>/dev/null \
-		|| (set -x; $(BIN)/python -m pip install --quiet ziglang)
-
 # Each YoWASP tool compiles itself at first use. Doing that here keeps parallel tests from all doing it.
-tools: .venv/installed-test compiler
+tools: .venv/installed-test
 	@sh scripts/install-tools.sh $(BIN)/python
 	@for tool in yosys nextpnr-ice40; do $(BIN)/yowasp-$$tool --version >/dev/null || exit; done

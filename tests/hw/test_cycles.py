@@ -81,7 +81,7 @@ def test_each_match_track_costs_one_scan(spec):
         for wrong in range(4):
             weights = np.zeros((wrong + 1, 2 * features), int)
             weights[:, features] = np.arange(1, wrong + 2)
-            weights[:, 0] = np.minimum(one, np.arange(wrong + 1) ** 2 + 1)
+            weights[:, 0] = np.minimum(one, np.arange(1, wrong + 2) ** 2)
             rows = fill(device, [wrong + 1], weights)
             device.run(messages.write(spec, weights[-1:], 1, wrong))
             device.run(messages.set_threshold(spec, Op.SET_VIGILANCE, 0))

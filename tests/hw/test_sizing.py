@@ -32,16 +32,16 @@ def test_spare_nodes_are_a_quarter_more_and_at_least_128(nodes, capacity):
 @settings(max_examples=30)
 @given(st.integers(1, MAX_LANES), st.integers(0, 50), st.integers(0, 5))
 def test_sizes_do_not_depend_on_lanes(lanes, spare_nodes, spare_classes):
-    def depths(**params):
-        spec = size_core(trained(**params), lanes, None, spare_nodes, spare_classes)
+    def depths(spare=None, **params):
+        spec = size_core(trained(**params), lanes, None, spare, spare_classes)
         assert spec.classes == 3 + spare_classes and spec.rows * lanes >= spec.capacity
         return spec.depths
 
-    assert depths() == (12 + spare_nodes,)
+    assert depths(spare_nodes) == (12 + spare_nodes,)
     assert depths(capacity=13) == (13,)
     assert depths(memory="stacks", stack_depth=7) == (7,) * (3 + spare_classes)
     assert depths(memory="stacks", stack_depth=[9, 3, 4])[:3] == (9, 3, 4)
-    room = np.array(depths(memory="stacks")) - [6, 3, 3, *[0] * spare_classes]
+    room = np.array(depths(spare_nodes, memory="stacks")) - [6, 3, 3, *[0] * spare_classes]
     assert room.sum() >= spare_nodes and np.ptp(room) <= 1
 
 

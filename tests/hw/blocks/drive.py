@@ -13,7 +13,7 @@ def port(block, path):
 
 def run(block, bench):
     m = Module()
-    m.domains.sync, m.submodules.block = ClockDomain(), block
+    m.domains.sync, m.submodules.block = ClockDomain("sync"), block
     simulator = Simulator(m)
     simulator.add_clock(1e-8)
     simulator.add_testbench(bench)
