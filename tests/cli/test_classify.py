@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import rasterio
+import rasterio.shutil
 
 from artchip import ART1, SupervisedART, load
 from artchip.workflows.answers import Classifier
@@ -30,7 +31,7 @@ def mapped(artchip, scene):
 
 
 def test_each_row_gets_an_answer_beside_its_other_columns(artchip, trees):
-    artchip("train trees.csv -o m.json")
+    artchip("train trees.csv -o m.json --vigilance auto")
     trees.loc[1, "girth"] = np.nan
     trees[["girth", "id", "height"]].assign(predicted="old").to_csv("new.csv", index=False)
     result = artchip("classify m.json new.csv -o out.csv --json").json
@@ -43,8 +44,8 @@ def test_each_row_gets_an_answer_beside_its_other_columns(artchip, trees):
 
 def test_rejection_cannot_be_taken_for_a_class_called_unknown(artchip, trees):
     trees.replace("oak", "unknown").to_csv("trees.csv", index=False)
-    artchip("train trees.csv -o m.json --vigilance 0.85")
-    Path("new.csv").write_text("height,girth\n2,2\n-3,17\n")
+    artchip("train trees.csv -o m.json --vigilance 0.92")
+    Path("new.csv").write_text("height,girth\n2,2\n-3,5.5\n")
     for option, answer, status in [
         ("", "unknown", "unfamiliar"),
         ("--reject", "", "rejected"),
@@ -62,7 +63,7 @@ def test_rejection_cannot_be_taken_for_a_class_called_unknown(artchip, trees):
 def test_formulas_stay_text(artchip, trees):
     hostile = trees.replace({"oak": "=cmd|'/c calc'!A1", "elm": "-1", "ash": "@SUM(1)"})
     hostile.assign(**{"+name": "-2+3"}).to_csv("trees.csv", index=False)
-    artchip("train trees.csv --target kind -o m.json")
+    artchip("train trees.csv --target kind -o m.json --vigilance auto")
     artchip("classify m.json trees.csv -o out.csv")
     assert written().predicted[:3].tolist() == ["'=cmd|'/c calc'!A1", "-1", "'@SUM(1)"]
     assert written()["'+name"][0] == "'-2+3"
@@ -185,4 +186,91 @@ def test_refusals(artchip, mapped, trees, command, message):
     Path("link.tif").symlink_to("scene.tif")
     before = listing()
     assert message in artchip("classify", command, status=2).err
+    assert listing() == before
+
+
+def test_carried_cells_stay_as_typed_and_distance_is_the_models(artchip, trees):
+    artchip("train trees.csv -o m.json --vigilance 0.9")
+    X = np.random.default_rng(0).uniform(0, 24, (240, 2)).round(1)
+    carried = {"zip": ["10001"] * 239 + ["00501"], "release": "1.10", "ok": "TRUE"}
+    carried["key"] = ["", *["9007199254740993"] * 239]
+    pd.DataFrame(X, columns=["height", "girth"]).assign(**carried).to_csv("new.csv", index=False)
+    artchip("classify m.json new.csv -o out.csv")
+    assert written()[list(carried)].equals(written("new.csv")[list(carried)])
+    expected = load("m.json").classify(pd.read_csv("new.csv")[["height", "girth"]]).distance
+    assert expected.any() and written().distance.tolist() == [str(steps) for steps in expected]
+
+
+def test_a_calibrated_model_rejects_what_lies_between_or_beyond_its_classes(artchip, trees):
+    artchip("train trees.csv -o m.json --vigilance auto")
+    Path("new.csv").write_text("height,girth\n2,2\n2,22\n7,7\n5000,5000\n")
+    artchip("classify m.json new.csv -o out.csv --reject")
+    assert written().predicted.tolist() == ["oak", "", "", ""]
+
+
+def legend(artchip, model):
+    artchip("classify", model, "scene.tif -o map.tif")
+    with rasterio.open("map.tif") as raster:
+        tags = {name: int(tag[6:]) for tag, name in raster.tags(1).items() if "CLASS" in tag}
+        return {name: (value, raster.colormap(1)[value][:3]) for name, value in tags.items()}
+
+
+def test_a_class_keeps_its_value_and_colour_as_others_come_and_go(artchip, scene):
+    shapes = [(rasters.box(10 * n, 1, 10 * n + 9, 9), {"class": c}) for n, c in enumerate("cba")]
+    rasters.write_shapes(Path("old.geojson"), shapes[:2])
+    rasters.write_shapes(Path("new.geojson"), shapes[2:])
+    artchip("train scene.tif --labels old.geojson -o m.json --vigilance 0.9 --input-range 0,255")
+    before = legend(artchip, "m.json")
+    artchip("teach m.json scene.tif --labels new.geojson -o m.json")
+    after = legend(artchip, "m.json")
+    assert after == before | {"a": (3, after["a"][1])}
+    assert len({colour for _, colour in after.values()}) == 3
+    model = load("m.json")
+    model.forget("b")
+    model.save("m.json")
+    assert legend(artchip, "m.json") == {name: after[name] for name in "ac"}
+
+
+def test_a_label_raster_gives_names_and_colours(artchip, scene):
+    colours = {1: (0, 90, 0), 2: (200, 200, 0), 3: (0, 0, 200)}
+    rasters.write(Path("y.tif"), scene[1] % 3, tags={"CLASS_1": "wood"}, colours=colours, nodata=0)
+    rasters.write(
+        Path("z.tif"), scene[1] // 3, tags={"CLASS_1": "sea"}, colours={1: colours[3]}, nodata=0
+    )
+    artchip("train scene.tif --labels y.tif -o m.json --vigilance 0.9 --input-range 0,255")
+    artchip("teach m.json scene.tif --labels z.tif -o m.json")
+    expected = {"wood": (1, colours[1]), "2": (2, colours[2]), "sea": (3, colours[3])}
+    assert legend(artchip, "m.json") == expected
+
+
+def test_teaching_files_a_twin_by_where_its_rows_lie(artchip, trees):
+    artchip("train trees.csv -o m.json --vigilance auto")
+    Path("new.csv").write_text("height,girth,kind\n" + "2,2,Oak\n2,22,ELM\n" * 3)
+    assert artchip("teach m.json new.csv -o m.json --json").json["new_classes"] == ["ELM"]
+
+
+@pytest.mark.parametrize("option", ["TIFF_USE_OVR", "USE_RRD"])
+def test_a_new_map_loses_the_old_ones_pyramids(artchip, mapped, option):
+    artchip("classify m.json scene.tif -o map.tif")
+    before = set(listing())
+    with rasterio.Env(**{option: True}), rasterio.open("map.tif", "r+") as raster:
+        raster.build_overviews([2])
+    assert set(listing()) > before
+    artchip("classify m.json scene.tif -o map.tif")
+    assert set(listing()) == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "classify m.json s.vrt -o scene.tif",
+        "teach m.json s.vrt --labels labels.tif -o scene.tif",
+        "train labels.tif --labels y.vrt --test s.vrt --test-labels y.vrt -o scene.tif",
+    ],
+)
+def test_no_output_replaces_the_source_of_a_vrt(artchip, mapped, command):
+    rasterio.shutil.copy("scene.tif", "s.vrt", driver="VRT")
+    rasterio.shutil.copy("labels.tif", "y.vrt", driver="VRT")
+    before = listing()
+    assert "would overwrite" in artchip(command, status=2).err
     assert listing() == before

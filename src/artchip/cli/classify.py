@@ -6,7 +6,7 @@ from typer.core import TyperCommand
 
 from artchip.cli.command import Result, wrote
 from artchip.cli.console import progress_bars, say
-from artchip.cli.device import Chip
+from artchip.cli.device import DeviceOptions
 from artchip.cli.inputs import Data, open_model
 from artchip.cli.options import Jobs, ModelFile, Scheduler, protect
 from artchip.errors import InputError
@@ -49,7 +49,7 @@ def classify(
             dir_okay=False,
         ),
     ],
-    chip: Chip,
+    chip: DeviceOptions,
     reject: Annotated[
         str | None,
         typer.Option(

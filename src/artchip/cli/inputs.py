@@ -149,7 +149,7 @@ class Tested(Labelled):
         from artchip.data.labels import Known
 
         source, known = self._test_source(), Known(list(classes), schema.class_names)
-        return source and _read(source, schema, True, known, prefix="Test data: ")
+        return _read(source, schema, True, known, prefix="Test data: ") if source else None
 
 
 @dataclass(frozen=True)

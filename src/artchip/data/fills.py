@@ -48,7 +48,8 @@ def guess(values: np.ndarray, nodata: Sequence[float]) -> list[float]:
     """The customary fill values at either end of a feature that lie far from its other values."""
     if _only_these(nodata):
         return []
-    rest, suspects = values[values == values], []
+    rest = values[values == values]
+    suspects: list[float] = []
     while len(rest) and (ends := [e for e in (rest.min(), rest.max()) if _is_customary(float(e))]):
         suspects += map(float, dict.fromkeys(ends))
         rest = rest[~np.isin(rest, ends)]

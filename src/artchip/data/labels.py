@@ -145,7 +145,9 @@ def _file_under(
     numbered = not any(isinstance(label, str) for label in known.classes)
     numbers = {label: label for label in known.classes} if numbered else {}
     twin_of, crowd = finder(spellings, _twin_key), Counter(map(_twin_key, called.values()))
-    unused = int(max([*numbers, *(_whole(text) or 0 for text in texts)], default=0)) + 1
+    unused = (
+        int(max([*numbers, *(_whole(text) or 0 for text in [*texts, *known.names])], default=0)) + 1
+    )
     labels, named = {}, {}
     for text, name in called.items():
         number, twin = _whole(text), twin_of(name)

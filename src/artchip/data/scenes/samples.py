@@ -148,7 +148,7 @@ def _losses(source: Source, truth: Truth, marks: np.ndarray, valid: np.ndarray) 
             )
     if not clear.all():
         notes.append(f"Skipped {counted((~clear).sum(), 'pixel')} where classes overlap.")
-    if empty := np.count_nonzero(clear & ~valid):
+    if empty := int(np.count_nonzero(clear & ~valid)):
         notes.append(f"Skipped {counted(empty, 'labelled pixel')} with nodata.")
         if lost := sorted(_classes(truth, marks) - _classes(truth, marks[valid])):
             notes.append(f"Nodata removes the whole of class {listing(lost)}.")

@@ -33,7 +33,7 @@ def table_samples(
     for values, found in zip(X.T, guessed.values(), strict=True):
         values[fills.matches(values, found)] = np.nan
     complete = complete_rows(table, features, X)
-    y, names = None, {}
+    y, names = None, dict[str, str]()
     if labelled and target:
         texts = spell(table.typed([target])[target], known)
         lost = set(texts[usable]) - set(texts[complete]) - {""} if any(guessed.values()) else ()
