@@ -53,7 +53,7 @@ class Comparator(wiring.Component):
     """Picks the higher ranked of two candidates. A valid one beats an invalid one.
 
     With `ordered`, `a` is known to have the lower address. `relaxed` adds a cycle to each latency,
-    for a faster clock.
+    for a faster clock. Without `reset`, a reset leaves the candidates inside valid.
 
     Members
     -------
@@ -66,7 +66,10 @@ class Comparator(wiring.Component):
         COMPARE_DELAY cycles later.
     """
 
-    def __init__(self, order: Order, *, ordered: bool, relaxed: bool = False) -> None:
+    def __init__(
+        self, order: Order, *, ordered: bool, relaxed: bool = False, reset: bool = True
+    ) -> None:
+        self._reset = reset
         self._order, self._ordered, self._relaxed = order, ordered, relaxed
         port = flow(order.candidate)
         super().__init__(
@@ -81,7 +84,9 @@ class Comparator(wiring.Component):
         else:
             scores = a.key, b.key
         a_score, b_score = (delayed(m, score, name="score") for score in scores)
-        a_valid, b_valid = (delayed(m, x.valid, name="valid", reset=True) for x in (self.a, self.b))
+        a_valid, b_valid = (
+            delayed(m, x.valid, name="valid", reset=self._reset) for x in (self.a, self.b)
+        )
         if self._ordered:
             higher = ~less(a_score, b_score)
         else:
@@ -94,6 +99,6 @@ class Comparator(wiring.Component):
         m.d.comb += [
             self.a_wins.eq(delayed(m, a_wins, self._relaxed, "a_wins")),
             self.best.payload.eq(delayed(m, Mux(self.a_wins, a, b), name="best")),
-            self.best.valid.eq(delayed(m, a_valid | b_valid, wait, "found", reset=True)),
+            self.best.valid.eq(delayed(m, a_valid | b_valid, wait, "found", reset=self._reset)),
         ]
         return m

@@ -9,9 +9,12 @@ from amaranth.lib import wiring
 from artchip.hw import timing
 from artchip.hw.commands import core_signature
 from artchip.hw.image import Image
+from artchip.hw.parallel.core import ParallelCore
 from artchip.hw.scanning_core import ScanningCore
-from artchip.hw.spec import CoreSpec, Ports
+from artchip.hw.spec import CoreSpec, Engine, Ports
 from artchip.hw.whole_ports import WholePorts
+
+_ENGINES = {Engine.SCANNING: ScanningCore, Engine.PARALLEL: ParallelCore}
 
 
 class Core(wiring.Component):
@@ -39,7 +42,7 @@ class Core(wiring.Component):
         self.image = Image.empty(spec) if image is None else image
         self.latency = timing.classify_latency(spec, spec.rows)
         self.in_flight = timing.in_flight(spec)
-        self.engine = ScanningCore(replace(spec, ports=Ports.PARTS), self.image)
+        self.engine = _ENGINES[spec.engine](replace(spec, ports=Ports.PARTS), self.image)
         super().__init__(core_signature(spec))
 
     def elaborate(self, platform: Any) -> Module:

@@ -39,6 +39,19 @@ def visit_layout(spec: CoreSpec, lanes: int) -> data.StructLayout:
     )
 
 
+def candidate_of(m: Module, spec: CoreSpec, header: Any, distance: Value, name: str) -> Any:
+    """A node's response to a sample, a cycle after its header and its distance."""
+    node = register(layouts.candidate(spec), name)
+    m.d.sync += [
+        node.overlap.eq(header.norm - distance),
+        node.key.eq(choice_key(spec, header.norm, distance)),
+        node.distance.eq(distance),
+        node.label.eq(header.label),
+        node.number.eq(header.number),
+    ]
+    return node
+
+
 class Ranker(wiring.Component):
     """Ranks a row of nodes a cycle, and never stalls. `headers` has each lane's RAM contents.
 
@@ -141,15 +154,7 @@ class Ranker(wiring.Component):
         ):
             port = visit.row, storing[index], new
             header = single_port_ram(m, contents, *port, spec.ram_delay, f"header_ram{index}")
-            node = register(layouts.candidate(spec), f"node{index}")
-            m.d.sync += [
-                node.overlap.eq(header.norm - distance),
-                node.key.eq(choice_key(spec, header.norm, distance)),
-                node.distance.eq(distance),
-                node.label.eq(header.label),
-                node.number.eq(header.number),
-            ]
-            nodes.append(node)
+            nodes.append(candidate_of(m, spec, header, distance, f"node{index}"))
         return nodes
 
     def _number(self, first: Value, index: int) -> Value:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Module, Mux, Signal, Value
+from amaranth import Module, Mux, Signal
 from amaranth.lib import wiring
 
 from artchip.hw.blocks import layer_type, memory_type, queue_depth
@@ -42,76 +42,82 @@ class ScanningCore(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        m.submodules.dispatcher = dispatcher = self.dispatcher
-        m.submodules.memory = memory = self.memory
-        m.submodules.feeder = feeder = self.feeder
-        m.submodules.layer = layer = self.layer
-        m.submodules.updater = updater = self.updater
-        m.submodules.controller = controller = self.controller
+        for name in "dispatcher", "memory", "feeder", "layer", "updater", "controller":
+            m.submodules[name] = getattr(self, name)
         for source, sink in (
-            (dispatcher.requests, memory.requests),
-            (memory.rows, feeder.rows),
-            (feeder.beat, layer.beat),
-            (layer.winner, dispatcher.winners),
-            (dispatcher.work, controller.work),
-            (controller.find, memory.find),
-            (memory.found, controller.found),
-            (controller.task, updater.task),
-            (updater.done, controller.done),
-            (updater.access, feeder.access),
-            (layer.fetched, updater.fetched),
-            (layer.report, updater.report),
-            (updater.stored, memory.stored),
-            (controller.result, wiring.flipped(self.result)),
+            (self.dispatcher.requests, self.memory.requests),
+            (self.memory.rows, self.feeder.rows),
+            (self.feeder.beat, self.layer.beat),
+            (self.updater.access, self.feeder.access),
         ):
             wiring.connect(m, source, sink)
         if self.spec.prune:
-            wiring.connect(m, memory.open_rows, dispatcher.open_rows)
-        self._take_commands(m)
-
-        # After a reset, wait for any change to the nodes that was under way.
-        settled = Signal()
-        m.d.sync += settled.eq(settled | (updater.task.ready & ~self._forgetting(m)))
-        m.d.comb += [dispatcher.open.eq(settled), memory.clear.eq(controller.clear)]
+            wiring.connect(m, self.memory.open_rows, self.dispatcher.open_rows)
+        if self.spec.fold == 1:
+            take_whole_commands(m, self)
+            sample = self.memory.rows.payload.request.sample
+            m.d.comb += self.feeder.codes.eq(delayed(m, sample, name="sample"))
+        else:
+            self._take_parts(m)
+        connect_control(m, self.spec, self)
         return m
 
-    def _take_commands(self, m: Module) -> None:
-        """Turn commands into jobs, and bring their operands to the feeder and the updater."""
-        jobs, job, rows = self.dispatcher.jobs, self.dispatcher.work.jobs.payload, self.memory.rows
-        feeder, updater = self.feeder, self.updater
-        if self.spec.fold == 1:
-            copied = "op", "label", "node", "state", "data"
-            m.d.comb += [
-                jobs.valid.eq(self.command.valid),
-                self.command.ready.eq(jobs.ready),
-                *(jobs.payload[name].eq(self.command.payload[name]) for name in copied),
-                feeder.codes.eq(delayed(m, rows.payload.request.sample, name="sample")),
-                updater.operand.eq(job.data),
-            ]
-            return
+    def _take_parts(self, m: Module) -> None:
+        job, rows = self.dispatcher.work.jobs.payload, self.memory.rows
         m.submodules.intake = intake = Intake(self.spec)
         wiring.connect(m, wiring.flipped(self.command), intake.command)
-        wiring.connect(m, intake.jobs, jobs)
+        wiring.connect(m, intake.jobs, self.dispatcher.jobs)
         # No scan is under way while the updater works, so they share one read port.
         m.d.comb += [
             intake.slot.eq(Mux(rows.valid, rows.payload.request.slot, job.slot)),
-            intake.part.eq(Mux(rows.valid, feeder.part, updater.part)),
-            feeder.codes.eq(intake.operand),
-            updater.operand.eq(intake.operand),
+            intake.part.eq(Mux(rows.valid, self.feeder.part, self.updater.part)),
+            self.feeder.codes.eq(intake.operand),
+            self.updater.operand.eq(intake.operand),
         ]
 
-    def _forgetting(self, m: Module) -> Any:
-        """Connect whatever frees a class's nodes. Returns whether it is still at work."""
-        if Op.FORGET not in self.spec.ops:
-            return Value.cast(0)
-        if self.spec.stacked:
-            wiring.connect(m, self.controller.forget, self.memory.forget)
-            return Value.cast(0)
-        m.submodules.compactor = compactor = Compactor(self.spec)
-        wiring.connect(m, self.controller.forget, compactor.forget)
-        wiring.connect(m, compactor.truncate, self.memory.truncate)
-        wiring.connect(m, self.updater.done, compactor.done)
-        m.d.comb += compactor.count.eq(self.memory.count)
+
+def take_whole_commands(m: Module, core: Any) -> None:
+    """At a fold of 1, a command is a job as it stands, and its data is the updater's operand."""
+    jobs, copied = core.dispatcher.jobs, ("op", "label", "node", "state", "data")
+    m.d.comb += [
+        jobs.valid.eq(core.command.valid),
+        core.command.ready.eq(jobs.ready),
+        *(jobs.payload[name].eq(core.command.payload[name]) for name in copied),
+        core.updater.operand.eq(core.dispatcher.work.jobs.payload.data),
+    ]
+
+
+def connect_control(m: Module, spec: CoreSpec, core: Any) -> None:
+    """Connect all that happens after a winner: the controller, the updater and forgetting."""
+    controller, updater, memory = core.controller, core.updater, core.memory
+    for source, sink in (
+        (core.layer.winner, core.dispatcher.winners),
+        (core.dispatcher.work, controller.work),
+        (controller.find, memory.find),
+        (memory.found, controller.found),
+        (controller.task, updater.task),
+        (updater.done, controller.done),
+        (core.layer.fetched, updater.fetched),
+        (core.layer.report, updater.report),
+        (updater.stored, memory.stored),
+        (controller.result, wiring.flipped(core.result)),
+    ):
+        wiring.connect(m, source, sink)
+
+    idle = updater.task.ready
+    if Op.FORGET in spec.ops and spec.stacked:
+        wiring.connect(m, controller.forget, memory.forget)
+    elif Op.FORGET in spec.ops:
+        m.submodules.compactor = compactor = Compactor(spec)
+        wiring.connect(m, controller.forget, compactor.forget)
+        wiring.connect(m, compactor.truncate, memory.truncate)
+        wiring.connect(m, updater.done, compactor.done)
+        m.d.comb += compactor.count.eq(memory.count)
         with m.If(compactor.busy):
-            wiring.connect(m, compactor.task, self.updater.task)
-        return compactor.busy
+            wiring.connect(m, compactor.task, updater.task)
+        idle = idle & ~compactor.busy
+
+    # After a reset, wait for any change to the nodes that was under way.
+    settled = Signal()
+    m.d.sync += settled.eq(settled | idle)
+    m.d.comb += [core.dispatcher.open.eq(settled), memory.clear.eq(controller.clear)]

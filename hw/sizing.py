@@ -7,7 +7,7 @@ from typing import Any, TypedDict, TypeVar, Unpack
 import numpy as np
 
 from artchip.errors import InputError
-from artchip.hw.spec import ClassMemory, CoreSpec, Ports, ceil_div
+from artchip.hw.spec import ClassMemory, CoreSpec, Engine, Ports, ceil_div, most_parallel_nodes
 from artchip.limits import MAX_CHIP_CLASSES
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.estimators.fuzzy_art import FuzzyART
@@ -15,6 +15,7 @@ from artchip.model.estimators.supervised import SupervisedART
 
 DEFAULT_LANES = 8
 SPARE_CLASSES = 4
+PARALLEL_SPARE_NODES = 8
 BROADCAST_LANES = 16  # the most that route well when one register feeds them all
 WHOLE_FEATURES = 64  # the most that have whole ports by default
 _PART_BITS = 192  # the widest read of a lane by default: twelve 8-bit features
@@ -33,6 +34,7 @@ class Options(TypedDict, total=False):
     queue: int | None
     ports: Ports
     chains: int
+    engine: Engine
 
 
 def default_spare_nodes(nodes: int) -> int:
@@ -72,10 +74,16 @@ def size_core(
     if options.get("prune"):
         fold = fold or 1
         options.setdefault("crossed_boxes", has_crossed_boxes(model))
-    if fold is None:
+    parallel = options.get("engine") == Engine.PARALLEL
+    if fold is None and parallel:
+        fold = 1
+    elif fold is None:
         fold = ceil_div(fmt.features, _PART_BITS // (2 * fmt.weight_bits))
     classes = 1 if memory == "none" else len(model.code_labels_) + int(spare_classes)
     spare = default_spare_nodes(model.n_nodes_) if spare_nodes is None else int(spare_nodes)
+    if parallel and spare_nodes is None:  # each costs a lane
+        room = most_parallel_nodes(fmt) - model.n_nodes_
+        spare = max(0, min(room, max(PARALLEL_SPARE_NODES, ceil_div(model.n_nodes_, 4))))
 
     limits: Any = model.node_limits_
     stacks = min(classes, MAX_CHIP_CLASSES)  # CoreSpec refuses more, before memory runs out
@@ -94,7 +102,7 @@ def size_core(
             f"the model's {limit} of {limits} leaves {sum(depths) - model.n_nodes_:,} spare nodes, "
             f"not {spare_nodes:,}; ask for fewer, or raise the {limit} with set_params"
         )
-    lanes = DEFAULT_LANES if lanes is None else int(lanes)
+    lanes = (depths[0] if parallel else DEFAULT_LANES) if lanes is None else int(lanes)
     sizes = {"depths": tuple(depths), "classes": classes, "lanes": lanes, "fold": int(fold)}
     spec = CoreSpec(fmt, model.rules_, **sizes, **options)  # type: ignore[arg-type]
     if lanes > BROADCAST_LANES and "chains" not in options and not spec.prune:

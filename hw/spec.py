@@ -7,7 +7,13 @@ from itertools import accumulate
 
 from artchip.errors import InputError
 from artchip.hw.opcodes import Op
-from artchip.limits import MAX_CHIP_CLASSES, MAX_CHIP_FEATURES, MAX_CHIP_NODES, MAX_LANES
+from artchip.limits import (
+    MAX_CHIP_CLASSES,
+    MAX_CHIP_FEATURES,
+    MAX_CHIP_NODES,
+    MAX_LANES,
+    MAX_PARALLEL_BITS,
+)
 from artchip.model.format import Format
 from artchip.model.rules import Rules
 
@@ -19,6 +25,11 @@ class ClassMemory(StrEnum):
     MAP = "map"  # Fuzzy ARTMAP's map field, the baseline that tags replace
 
 
+class Engine(StrEnum):
+    SCANNING = "scanning"  # nodes in RAM
+    PARALLEL = "parallel"  # a lane for every node, with its weights in registers
+
+
 class Ports(StrEnum):
     WHOLE = "whole"  # a sample or a node in one transfer
     PARTS = "parts"  # in `fold` transfers, so that nothing is as wide as the features
@@ -26,6 +37,10 @@ class Ports(StrEnum):
 
 def ceil_div(dividend: int, divisor: int) -> int:
     return -(-dividend // divisor)
+
+
+def most_parallel_nodes(fmt: Format) -> int:
+    return min(MAX_LANES, MAX_PARALLEL_BITS // (2 * fmt.features * fmt.weight_bits))
 
 
 @dataclass(frozen=True)
@@ -46,14 +61,17 @@ class CoreSpec:
     queue: int | None = None  # classifications in flight; None is enough to hide the latency
     ports: Ports = Ports.WHOLE
     chains: int = 0  # lay the lanes out as this many chains; with 0, one register feeds them all
+    engine: Engine = Engine.SCANNING
 
     def __post_init__(self) -> None:
-        for name, kind in ("class_memory", ClassMemory), ("ports", Ports):
+        for name, kind in ("class_memory", ClassMemory), ("ports", Ports), ("engine", Engine):
             if getattr(self, name) not in list(kind):
                 raise InputError(
                     f"{name} must be one of {', '.join(kind)}, not {getattr(self, name)!r}"
                 )
             object.__setattr__(self, name, kind(getattr(self, name)))
+        if self.engine == Engine.PARALLEL:
+            self._check_parallel()
         features = self.format.features
         for name, value, limit, cure in (
             ("features", features, MAX_CHIP_FEATURES, "train on fewer features"),
@@ -90,6 +108,26 @@ class CoreSpec:
             raise InputError(
                 "pruning needs tags, a fold of 1, no crossed boxes, and the flying, "
                 "flying-minus or fixed dynamics; leave prune off"
+            )
+
+    def _check_parallel(self) -> None:
+        if self.stacked or self.state_bits or self.class_memory == ClassMemory.MAP:
+            raise InputError(
+                "a parallel core needs tags and one of the thesis' five dynamics; train with "
+                "those, or use a scanning core"
+            )
+        most = most_parallel_nodes(self.format)
+        if self.capacity > most:
+            cure = (
+                f"train with a budget or a capacity of at most {most}" if most else "use fewer bits"
+            )
+            raise InputError(
+                f"a parallel core holds {most} nodes of {self.format.features} features, not "
+                f"{self.capacity:,} with the spare ones; {cure}, or use a scanning core"
+            )
+        if (self.lanes, self.fold, self.prune, self.chains) != (self.capacity, 1, False, 0):
+            raise InputError(
+                "a parallel core has a lane for each whole node; leave out lanes, fold and prune"
             )
 
     @property

@@ -2,8 +2,9 @@
 
 from artchip.hw.blocks import layer_type, memory_type, queue_depth
 from artchip.hw.commands import Op
+from artchip.hw.parallel.dispatcher import QUEUE_DELAY
 from artchip.hw.pruning.speculation import CHECK_DELAY
-from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.hw.spec import CoreSpec, Engine, ceil_div
 from artchip.hw.updater import Updater
 from artchip.model.rules import Dynamics
 
@@ -19,6 +20,8 @@ def in_flight(spec: CoreSpec) -> int:
 
 def scan_cycles(spec: CoreSpec, rows: int) -> int:
     """From a scan's request to its winner reaching the controller; with pruning, at most."""
+    if spec.engine == Engine.PARALLEL:
+        return _FEEDER + layer_type(spec).delays(spec).winner + QUEUE_DELAY
     last_beat = memory_type(spec).row_delay(spec) + _FEEDER + max(1, rows) * spec.fold - 1
     return last_beat + layer_type(spec).delays(spec).winner + _QUEUE + CHECK_DELAY * spec.prune
 
@@ -30,6 +33,8 @@ def classify_latency(spec: CoreSpec, rows: int) -> int:
 
 def classify_cycles(spec: CoreSpec, rows: int) -> int:
     """The most that a plain core spends on a sample in a stream, with `rows` rows in use."""
+    if spec.engine == Engine.PARALLEL:
+        return 1
     scan = max(1, rows) * spec.fold + (spec.fold <= 2)  # the argmax tree's spare cycle
     arrival = spec.fold + _HELD
     return max(scan, arrival, ceil_div(classify_latency(spec, rows), queue_depth(spec)))
@@ -45,6 +50,11 @@ def most_scans(spec: CoreSpec) -> int:
         # Each further scan rules out a node and raises the threshold.
         scans = min(spec.capacity, spec.format.input_norm + 1) + 1
     return scans + spec.prune
+
+
+def _offer(spec: CoreSpec) -> int:
+    """What a dispatcher adds to the plain one's cycles before the controller has a job."""
+    return 2 * (spec.prune or spec.engine == Engine.PARALLEL)
 
 
 def _find(spec: CoreSpec) -> int:
@@ -73,18 +83,18 @@ def _peek(spec: CoreSpec) -> int:
 def learn_cycles(spec: CoreSpec, rows: int, scans: int) -> int:
     """The most that learning one sample alone takes, if its search has `scans` scans."""
     search = scans * (scan_cycles(spec, rows) + _VERDICT)
-    return _HELD + search + _find(spec) + _rewrite(spec) + _DONE + _RESULT
+    return _HELD + _offer(spec) + search + _find(spec) + _rewrite(spec) + _DONE + _RESULT
 
 
 def read_cycles(spec: CoreSpec) -> int:
-    return _DECODE + spec.fold * (_find(spec) + _peek(spec) + _DONE) + _RESULT + 2 * spec.prune
+    return _offer(spec) + _DECODE + spec.fold * (_find(spec) + _peek(spec) + _DONE) + _RESULT
 
 
 def write_cycles(spec: CoreSpec) -> int:
     """A node is measured, and then written."""
     measure = _send(spec) + _FEEDER + layer_type(spec).delays(spec).report + _REPORTED
     passes = 2 * _find(spec) + measure + _send(spec)
-    return _DECODE + passes + _DONE + _RESULT + 2 * spec.prune
+    return _offer(spec) + _DECODE + passes + _DONE + _RESULT
 
 
 def access_cycles(spec: CoreSpec) -> int:
