@@ -14,6 +14,7 @@ from unittest.mock import patch
 import pandas as pd
 
 from artchip import SupervisedART
+from artchip.data.bundled import PINES_LABELS, PINES_SCENE
 from artchip.hw import messages
 from artchip.hw.image import Image
 from artchip.hw.sizing import size_core
@@ -24,8 +25,10 @@ from bench.model import duration, mixture
 
 TABLES = (20, 2), (5000, 6), (1_000_000, 6), (5000, 200)
 COMMANDS = {
+    "train --vigilance auto": "train t.csv -o m.json --vigilance auto",
     "train": "train t.csv -o m.json",
     "classify": "classify m.json t.csv -o out.csv",
+    "evaluate": "evaluate m.json t.csv",
     "teach": "teach m.json t.csv -o m2.json",
     "compare": "compare t.csv -o study",
     "sweep": "sweep t.csv -o study",
@@ -73,17 +76,21 @@ def run() -> str:
     with tempfile.TemporaryDirectory() as folder:
         helping = min(command_time("--help", folder) for _ in range(3))
         _, demo = (command_time("demo", folder) for _ in range(2))
+        scene = shlex.join([str(PINES_SCENE), "--labels", str(PINES_LABELS)])
+        pines = min(command_time(f"train {scene} -o m.json", folder) for _ in range(2))
     header = ["Rows × features", *(f"`{name}`" for name in COMMANDS)]
     steps = ["Nodes × features", "Generate Verilog", "Build the simulator", "Cycles a second"]
     return f"""# Commands and simulation
 
 `python -m bench commands` times whole commands by the clock, once each, with default options, on
-CSV files from the `synthetic` generator with seed 1. `compare` and `sweep` use {os.cpu_count()}
-cores and at most 20,000 rows a side.
+CSV files from the `synthetic` generator with seed 1. Folds and studies use {os.cpu_count()} cores,
+and studies at most 20,000 rows a side. A default `train` also tries a budget, and the other
+commands use the model that it keeps.
 
 {table(header, [commands(*size) for size in TABLES])}
 
-`artchip --help` takes {duration(helping)}. With warm caches `artchip demo` takes {duration(demo)}.
+`artchip --help` takes {duration(helping)}. With warm caches `artchip demo` takes {duration(demo)},
+and a default `train` of `pines` {duration(pines)}.
 
 These are preloaded cores of 8 lanes, with an empty cache. `generate` pays the first column, and
 `verify` and `connect("sim")` all three, the first two only once.

@@ -15,7 +15,8 @@ from artchip.workflows.folds import NO_FOLD, Folds, cut, deal
 from artchip.workflows.likeness import copies, is_ordered
 from artchip.workflows.regions import region_folds
 
-_ENOUGH_ROWS = 4000  # of independent rows: they give an accuracy to within about a point
+# Testing this many independent rows gives an accuracy to about a point. Wide rows cost more.
+_ENOUGH_ROWS, _ENOUGH_VALUES = 4000, 200_000
 
 
 class Held(StrEnum):
@@ -186,6 +187,7 @@ def _split(
         own = None if groups is None else groups[learn]
         splits.append(Split(X[learn], y[learn], X[test], y[test], own))
         tested = sum(len(split.y_test) for split in splits)
-        if held == Held.ROWS and len(splits) > 1 and tested >= _ENOUGH_ROWS:
+        enough = tested >= _ENOUGH_ROWS or tested * X.shape[1] >= _ENOUGH_VALUES
+        if held == Held.ROWS and len(splits) > 1 and enough:
             break
     return HoldOut(held, method, splits, notes, sampled)
