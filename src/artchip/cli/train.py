@@ -59,7 +59,7 @@ def train(
     save_model(trained.model, samples.schema, output)
     for note in trained.notes:
         say(note)
-    summary = {"model": output, "report": report} | _summary(trained)
+    summary = _summary(trained) | {"model": output, "report": report}
     classes = "" if cluster else f" in {counted(len(samples.classes), 'class')}"
     learned = (
         f"Learned {counted(trained.learned, samples.unit)}{classes}: "

@@ -53,7 +53,8 @@ def _run(
     pairs: list[tuple[Any, Split]], setting: dict[str, Any]
 ) -> tuple[dict[str, Any], list[np.ndarray]]:
     """A setting's row, and which of its answers on each split were right."""
-    hits, costs = [], []
+    hits: list[np.ndarray] = []
+    costs = []
     for estimator, split in pairs:
         model = clone(estimator).set_params(**setting)
         if not hits:  # loads the kernels, which is no part of this setting's time
