@@ -1,152 +1,149 @@
-"""The AXI4-Lite registers, through which a processor gives a core any command."""
+"""The register file that every bus shares."""
 
 from typing import Any
 
-from amaranth import Cat, Const, Module, Mux, Signal, Value
-from amaranth.lib import stream, wiring
+from amaranth import Cat, Const, Module, Signal, Value
+from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
+from artchip.hw.bus.mailbox import Mailbox, is_unfamiliar, request_layout
 from artchip.hw.bus.register_map import (
-    OKAY,
-    SLVERR,
+    INTERRUPTS,
+    RESULT_REGISTERS,
     STATUS_WORD,
     WORD_BITS,
     Register,
     address_bits,
-    data_words,
+    registers,
 )
-from artchip.hw.commands import Op, Status, command_layout, result_layout
-from artchip.hw.pipeline import flow
+from artchip.hw.commands import Op, Status, core_signature, result_layout
 from artchip.hw.spec import CoreSpec
 
 
-def lite_signature(spec: CoreSpec) -> wiring.Signature:
-    """A manager's side of AXI4-Lite, without the optional AWPROT and ARPROT."""
-    address = address_bits(spec)
-    members: dict[str, Any] = {}
-    for channel, forward, back, fields in (
-        ("aw", Out, In, {"addr": address}),
-        ("w", Out, In, {"data": WORD_BITS, "strb": WORD_BITS // 8}),
-        ("b", In, Out, {"resp": 2}),
-        ("ar", Out, In, {"addr": address}),
-        ("r", In, Out, {"data": WORD_BITS, "resp": 2}),
-    ):
-        members |= {f"{channel}valid": forward(1), f"{channel}ready": back(1)}
-        members |= {channel + name: forward(bits) for name, bits in fields.items()}
-    return wiring.Signature(members)
+def access_signature(spec: CoreSpec) -> wiring.Signature:
+    """A bus's side of the registers. Addresses count words, and are answered within the cycle."""
+    common = {"address": Out(address_bits(spec) - 2), "refused": In(1)}
+    write = {"data": Out(WORD_BITS), "bytes": Out(WORD_BITS // 8), "enable": Out(1)}
+    return wiring.Signature(
+        {
+            "read": Out(wiring.Signature(common | {"data": In(WORD_BITS)})),
+            "write": Out(wiring.Signature(common | write)),
+        }
+    )
 
 
-class AxiRegisters(wiring.Component):
-    """Holds one command and its result. No bus access ever waits for the core.
+class Registers(wiring.Component):
+    """Gives a core any command, and raises its interrupts. No access ever waits for the core.
 
-    An access to no register, a write to a read-only one and any write while busy get SLVERR and
-    change nothing. Every output of `bus` comes from a flip-flop.
+    An access to no register is refused, as is a write to a read-only one, and a write to the
+    command's while it is busy. A refused write changes nothing.
+
+    Members
+    -------
+    access : a read port and a write port, for a bus
+    core : the core's two streams
+    unfamiliar : a pulse for an unfamiliar result that leaves by another way
+    irq : high while an enabled interrupt is pending
+
+    Latency: 2 cycles from a write of COMMAND to the offer, 1 from a result to STATUS, and 2 to irq.
     """
 
     def __init__(self, spec: CoreSpec, identity: int) -> None:
         self._spec, self._identity = spec, identity
-        self._op, self._label, self._node = (
-            Signal(WORD_BITS, name=name) for name in ("op", "label", "node")
-        )
-        self._words = [
-            Signal(min(WORD_BITS, spec.node_bits - WORD_BITS * index), name=f"data{index}")
-            for index in range(data_words(spec))
-        ]
-        self._answer = Signal(result_layout(spec), name="answer")
-        self._start, self._busy = Signal(name="start"), Signal(name="busy")
         super().__init__(
             {
-                "bus": In(lite_signature(spec)),
-                "command": Out(stream.Signature(command_layout(spec))),
-                "result": In(flow(result_layout(spec))),
+                "access": In(access_signature(spec)),
+                "core": In(core_signature(spec)),
+                "unfamiliar": In(1),
+                "irq": Out(1),
             }
         )
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        writable = {Register.DATA + 4 * index: word for index, word in enumerate(self._words)} | {
-            Register.COMMAND: self._op,
-            Register.LABEL: self._label,
-            Register.NODE: self._node,
-        }
-
-        status, answer = Signal(STATUS_WORD), self._answer
+        m.submodules.mailbox = mailbox = Mailbox(self._spec)
+        wiring.connect(m, wiring.flipped(self.core), mailbox.core)
+        request, result = Signal(request_layout(self._spec)), Signal(result_layout(self._spec))
+        status, enabled, pending = Signal(STATUS_WORD), Signal(INTERRUPTS), Signal(INTERRUPTS)
         m.d.comb += [
-            status.status.eq(answer.status),
-            status.familiar.eq(answer.familiar),
-            status.busy.eq(self._busy),
+            mailbox.request.eq(request),
+            status.status.eq(result.status),
+            status.familiar.eq(result.familiar),
+            status.more.eq(mailbox.more),
+            status.busy.eq(mailbox.busy),
         ]
-        read_only = {
+        held = {
+            Register.COMMAND: request.op,
+            Register.LABEL: request.label,
+            Register.NODE: request.node,
+            Register.STATE: request.state,
+            Register.PART: request.op,
+            **{Register.DATA + 4 * at: word for at, word in enumerate(request.data)},
+        }
+        others = {
             Register.ID: Const(self._identity, WORD_BITS),
             Register.STATUS: status,
-            Register.RESULT_LABEL: answer.label,
-            Register.RESULT_NODE: answer.node,
-            Register.RESULT_OVERLAP: answer.overlap,
+            **{register: result[name] for name, register in RESULT_REGISTERS.items()},
+            Register.NEXT: 0,
+            Register.IRQ_ENABLE: enabled,
+            Register.IRQ_PENDING: pending,
         }
-        self._writes(m, writable)
-        self._reads(m, writable | read_only)
-        self._run(m)
+        self._reads(m, held | others)
+        self._writes(m, mailbox, held, enabled, pending)
+
+        answer = mailbox.answer.payload
+        with m.If(mailbox.answer.valid):
+            op = request.op[: len(mailbox.core.command.payload.op)]
+            m.d.sync += [result.eq(answer), request.state.eq(answer.state), pending.finished.eq(1)]
+            with m.If((op == Op.READ) & (answer.status == Status.OK)):
+                m.d.sync += request.data.eq(answer.data)
+            with m.If((op == Op.CLASSIFY) & is_unfamiliar(answer)):
+                m.d.sync += pending.unfamiliar.eq(1)
+        with m.If(self.unfamiliar):
+            m.d.sync += pending.unfamiliar.eq(1)
+        m.d.sync += self.irq.eq((pending.as_value() & enabled.as_value()).any())
         return m
 
-    def _writes(self, m: Module, registers: dict[int, Signal]) -> None:
-        bus = self.bus
-        m.d.comb += bus.wready.eq(bus.awready)
-        m.d.sync += [
-            bus.awready.eq(bus.awvalid & bus.wvalid & ~bus.awready & ~bus.bvalid),
-            self._start.eq(0),
-        ]
-        with m.If(bus.bready):
-            m.d.sync += bus.bvalid.eq(0)
-        with m.If(bus.awready):
-            m.d.sync += [bus.bvalid.eq(1), bus.bresp.eq(SLVERR)]
-        with m.If(bus.awready & ~self._busy):
-            with m.Switch(bus.awaddr[2:]):
-                for offset, word in registers.items():
-                    with m.Case(offset >> 2):
-                        m.d.sync += [word.eq(self._strobed(word)), bus.bresp.eq(OKAY)]
-                        if offset == Register.COMMAND:
-                            m.d.sync += [self._start.eq(bus.wstrb[0]), self._busy.eq(bus.wstrb[0])]
+    def _has(self, offset: int) -> bool:
+        return offset > Register.DATA or offset in registers(self._spec)
 
-    def _strobed(self, old: Value) -> Value:
-        return Cat(
-            Mux(strobe, self.bus.wdata.word_select(byte, 8), old[8 * byte :][:8])
-            for byte, strobe in enumerate(self.bus.wstrb[: -(-len(old) // 8)])
-        )
+    def _reads(self, m: Module, words: dict[int, Any]) -> None:
+        read = self.access.read
+        with m.Switch(read.address):
+            for offset in filter(self._has, sorted(words)):
+                with m.Case(offset >> 2):
+                    m.d.comb += read.data.eq(words[offset])
+            with m.Default():
+                m.d.comb += read.refused.eq(1)
 
-    def _reads(self, m: Module, registers: dict[Any, Any]) -> None:
-        bus = self.bus
-        m.d.sync += bus.arready.eq(bus.arvalid & ~bus.arready & ~bus.rvalid)
-        with m.If(bus.rready):
-            m.d.sync += bus.rvalid.eq(0)
-        with m.If(bus.arready):
-            m.d.sync += [bus.rvalid.eq(1), bus.rresp.eq(OKAY)]
-            with m.Switch(bus.araddr[2:]):
-                for offset, word in registers.items():
-                    with m.Case(offset >> 2):
-                        m.d.sync += bus.rdata.eq(word)
-                with m.Default():
-                    m.d.sync += [bus.rdata.eq(0), bus.rresp.eq(SLVERR)]
+    def _writes(
+        self, m: Module, mailbox: Mailbox, held: dict[int, Value], enabled: Any, pending: Any
+    ) -> None:
+        write = self.access.write
+        accepted = dict.fromkeys(held, ~mailbox.busy) | {
+            Register.NEXT: mailbox.more,
+            Register.IRQ_ENABLE: 1,
+            Register.IRQ_PENDING: 1,
+        }
+        chosen = {
+            offset: (write.address == offset >> 2) & allowed if self._has(offset) else Const(0)
+            for offset, allowed in accepted.items()
+        }
+        m.d.comb += write.refused.eq(~Cat(chosen.values()).any())
 
-    def _run(self, m: Module) -> None:
-        command, result, data = self.command.payload, self.result.payload, Cat(self._words)
+        def written(offset: int, byte: int = 0) -> Value:
+            return write.enable & chosen[offset] & write.bytes[byte]
+
+        for offset in filter(self._has, held):
+            for byte in range(WORD_BITS // 8):
+                with m.If(written(offset, byte)):
+                    m.d.sync += held[offset][8 * byte :][:8].eq(write.data[8 * byte :][:8])
         m.d.comb += [
-            command.op.eq(self._op),
-            command.label.eq(self._label),
-            command.node.eq(self._node),
-            command.data.eq(data),
+            mailbox.send.eq(written(Register.COMMAND)),
+            mailbox.send_part.eq(written(Register.PART)),
+            mailbox.fetch.eq(written(Register.NEXT)),
         ]
-        with m.If(self.command.ready):
-            m.d.sync += self.command.valid.eq(0)
-        with m.If(self._start):
-            # Cut to the core's widths, these would name some other command, class or node.
-            bad_op = self._op[len(command.op) :].any()
-            bad_range = Cat(self._label[len(command.label) :], self._node[len(command.node) :])
-            with m.If(bad_op | bad_range.any()):
-                m.d.sync += [self._answer.eq(0), self._busy.eq(0)]
-                m.d.sync += self._answer.status.eq(Mux(bad_op, Status.BAD_OP, Status.BAD_RANGE))
-            with m.Else():
-                m.d.sync += self.command.valid.eq(1)
-        with m.If(self.result.valid):
-            m.d.sync += [self._answer.eq(result), self._busy.eq(0)]
-            with m.If((command.op == Op.READ) & (result.status == Status.OK)):
-                m.d.sync += data.eq(result.data)
+        with m.If(written(Register.IRQ_ENABLE)):
+            m.d.sync += enabled.eq(write.data)
+        with m.If(written(Register.IRQ_PENDING)):
+            m.d.sync += pending.eq(pending.as_value() & ~write.data)

@@ -1,23 +1,26 @@
 """The folder that an integrator takes away: Verilog, testbench, C header, constraints, datasheet.
 
-Every file is named after the core, and both buses give the same names. So cores can share a folder,
+Every file is named after the core, and every bus gives the same names. So cores can share a folder,
 and generating one again leaves nothing stale.
 """
 
 import os
 import re
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In
 
 from artchip.data.schema import Schema
 from artchip.errors import InputError
 from artchip.hw import timing
-from artchip.hw.axi import AxiCore
-from artchip.hw.commands import command_layout, result_layout
+from artchip.hw.axi import AxiPorts
+from artchip.hw.bus.register_map import registers
+from artchip.hw.bus.wishbone import WishbonePorts
 from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
@@ -28,11 +31,18 @@ from artchip.hw.verilog.names import RESERVED
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim import costs as cycles
+from artchip.sim.integration import block
 from artchip.sim.integration.files import write_together
-from artchip.sim.integration.text import render
-from artchip.sim.integration.vectors import acceptance_commands, vectors
+from artchip.sim.integration.text import as_bytes, render
+from artchip.sim.integration.vectors import acceptance_commands, tables, vectors
 
-BUSES = ("native", "axi")
+DEFAULT_MHZ = 50.0
+# Each puts its ports on a core, given the number for the ID register.
+BUSES: dict[str, Callable[[Core, int], wiring.Component]] = {
+    "native": lambda core, _: FlatPorts(core),
+    "axi": AxiPorts,
+    "wishbone": WishbonePorts,
+}
 
 
 def write_folder(
@@ -42,7 +52,7 @@ def write_folder(
     *,
     name: str = CORE_MODULE,
     bus: str = "native",
-    clock_mhz: float = 50,
+    clock_mhz: float = DEFAULT_MHZ,
     progress: Progress = silent,
 ) -> dict[str, Path]:
     """Write the core `spec`, preloaded with `model`, as the module `name`. Returns paths by role.
@@ -54,14 +64,15 @@ def write_folder(
     check_suits(model, spec)
     image, meaning = Image.of(model, spec), _meaning(model, spec)
     identity = zlib.crc32(ascii((spec, meaning)).encode())
-    top = AxiCore(spec, image, identity) if bus == "axi" else FlatPorts(Core(spec, image))
+    core = Core(spec, image)
+    top = BUSES[bus](core, identity)
 
     progress("Generating Verilog", 0, 1)
     verilog = to_verilog(top, name, described=True)
     progress("Generating Verilog", 1, 1)
 
     commands = acceptance_commands(image)
-    values = _interface(top, image, name) | meaning | {"id": identity, "clock_mhz": clock_mhz}
+    values = _interface(top, core, bus, name) | meaning | {"id": identity, "clock_mhz": clock_mhz}
     sheet = {
         "vigilance": model.vigilance_,
         "commands": len(commands),
@@ -72,10 +83,11 @@ def write_folder(
     }
     files = {
         "verilog": (".v", verilog),
-        "testbench": ("_tb.v", render_testbench(top, image, commands, name)),
-        "header": (".h", render("header.h", **values)),
+        "testbench": ("_tb.v", render_testbench(top, core, bus, commands, name)),
+        "header": (".h", render("header.h", **values, **_software(model))),
         "waivers": (".vlt", render("waivers.vlt", **values)),
         "constraints": (".sdc", render("clock.sdc", **values)),
+        "fusesoc": (".core", render("fusesoc.core", **values)),
         "datasheet": (".md", render("datasheet.md", **values, **sheet)),
     }
     paths = {role: Path(directory, name + ending) for role, (ending, _) in files.items()}
@@ -83,16 +95,13 @@ def write_folder(
     return paths
 
 
-def render_testbench(top: wiring.Component, image: Image, commands: Commands, name: str) -> str:
-    """Verilog that sends `commands` to the module `name` and expects the model's answers."""
-    values = _interface(top, image, name)
-    return render(
-        f"testbench_{values['bus']}.v",
-        **values,
-        vectors=vectors(image, commands),
-        # Beyond the core's own time, a command may need all of its words sent over AXI4-Lite.
-        patience=min(timing.worst_cycles(image.spec) + image.spec.node_bits + 1000, (1 << 31) - 1),
-    )
+def render_testbench(
+    top: wiring.Component, core: Core, bus: str, commands: Commands, name: str
+) -> str:
+    """Verilog that sends `commands` to `top`, called `name`, and expects the model's answers."""
+    (given, wanted), (command, result) = vectors(core.image, commands), tables(core.spec)
+    transfers = {"given": given, "wanted": wanted, "command": command, "result": result}
+    return render(f"testbench_{bus}.v", **_interface(top, core, bus, name), **transfers)
 
 
 def _check(name: str, bus: str, clock_mhz: float) -> None:
@@ -104,39 +113,60 @@ def _check(name: str, bus: str, clock_mhz: float) -> None:
     if name in RESERVED:
         raise InputError(f"{name!r} is a reserved word in Verilog; choose another name")
     if bus not in BUSES:
-        raise InputError(f"bus must be {' or '.join(BUSES)}, not {bus!r}")
+        raise InputError(f"bus must be one of {', '.join(BUSES)}, not {bus!r}")
     if not 0.001 <= clock_mhz <= 2000:
         raise InputError(f"the clock is in MHz, from 0.001 to 2,000, not {clock_mhz}")
 
 
-def _interface(top: wiring.Component, image: Image, name: str) -> dict[str, Any]:
-    axi = isinstance(top, AxiCore)
-    members = ({} if axi else {"clk": In(1), "rst": In(1)}) | dict(top.signature.members)
+def _interface(top: wiring.Component, core: Core, bus: str, name: str) -> dict[str, Any]:
+    spec, (clock, reset) = core.spec, ("aclk", "aresetn") if bus == "axi" else ("clk", "rst")
+    members = {clock: In(1), reset: In(1)} | dict(top.signature.members)
+    # Beyond the core's own time, a command may need all of its words sent over a bus.
+    longest = timing.worst_cycles(spec) + spec.node_bits + 1000
     return {
         "name": name,
-        "spec": image.spec,
-        "image": image,
-        "bus": "axi" if axi else "native",
-        "clock": "aclk" if axi else "clk",
+        "spec": spec,
+        "image": core.image,
+        "ops": sorted(spec.ops),
+        "bus": bus,
+        "registers": [] if bus == "native" else registers(spec),
+        "clock": clock,
+        "reset": reset,
         "ports": [
             {"name": port, "input": member.flow == In, "bits": member.shape}
             for port, member in members.items()
         ],
-        "command": command_layout(image.spec),
-        "result": result_layout(image.spec),
+        # On AXI a command may wait behind all the samples that the core holds.
+        "patience": min(longest * (1 + core.in_flight * (bus == "axi")), (1 << 31) - 1),
     }
 
 
 def _meaning(model: BoxEstimator, spec: CoreSpec) -> dict[str, Any]:
-    """What the core's codes stand for."""
+    """What the core's codes and tags stand for."""
     schema = Schema.of(model)
-    low, high = (end.tolist() for end in model.input_range_)
+    scaling = model.coding_.scaling
+    ends = np.column_stack([scaling.low, scaling.high, *scaling.fence]).tolist()
     labels = [] if spec.class_memory == "none" else model.code_labels_.tolist()
+    numbers = [0 if label is None else label for label in labels]
     return {
         "features": [
-            {"name": name, "low": low[index], "high": high[index]}
-            for index, name in enumerate(schema.features)
+            {"name": name, "low": low, "high": high, "least": least, "most": most}
+            for name, (low, high, least, most) in zip(schema.features, ends, strict=True)
         ],
-        "classes": [{"name": schema.name(label), "label": label} for label in labels],
-        "numbered": bool(labels) and all(type(x) is int and abs(x) < 1 << 63 for x in labels),
+        "classes": [
+            {"name": name, "label": label}
+            for name, label in zip(block.class_names(model), labels, strict=True)
+        ],
+        "numbers": numbers if all(type(x) is int and abs(x) < 1 << 63 for x in numbers) else [],
+    }
+
+
+def _software(model: BoxEstimator) -> dict[str, Any]:
+    """What the header needs, to scale inputs and to save and restore models."""
+    return {
+        "block": block,
+        "kind": block.kind(model),
+        "has_states": block.has_states(model),
+        "scaling": block.scaling_words(model),
+        "longest_name": max((len(as_bytes(name)) for name in block.class_names(model)), default=0),
     }

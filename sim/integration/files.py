@@ -10,7 +10,7 @@ from pathlib import Path
 
 from artchip.files import replacing
 
-_COMMENTS = {".h": "/* {} */", ".md": "<!-- {} -->", ".sdc": "# {}"}
+_COMMENTS = {".h": "/* {} */", ".md": "<!-- {} -->", ".sdc": "# {}", ".core": "CAPI=2: # {}"}
 
 
 def _stamp(path: Path, body: bytes) -> bytes:

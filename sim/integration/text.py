@@ -5,15 +5,19 @@ from typing import Any
 
 import jinja2
 
-from artchip.hw.bus import register_map as axi_map
+from artchip.hw.bus import register_map
 from artchip.hw.commands import MEANINGS, Op, Status
+
+
+def as_bytes(text: str) -> bytes:
+    """UTF-8 with no zero, which would end it in C."""
+    return text.replace("\0", "\\0").encode(errors="backslashreplace")
 
 
 def c_string(text: str) -> str:
     """A UTF-8 literal. Escaping "?" rules out trigraphs; an octal escape has a fixed length."""
-    octets = text.encode(errors="backslashreplace")
     return '"{}"'.format(
-        re.sub(rb"[^\w ,.()+:-]", lambda match: b"\\%03o" % match[0][0], octets).decode()
+        re.sub(rb"[^\w ,.()+:-]", lambda match: b"\\%03o" % match[0][0], as_bytes(text)).decode()
     )
 
 
@@ -32,5 +36,6 @@ def render(template: str, **values: Any) -> str:
         keep_trailing_newline=True,
     )
     environment.filters |= {"c_string": c_string, "markdown": markdown, "number": "{:,}".format}
-    environment.globals |= {"Op": Op, "Status": Status, "MEANINGS": MEANINGS, "axi": axi_map}
+    environment.tests["starts"] = str.startswith
+    environment.globals |= {"Op": Op, "Status": Status, "MEANINGS": MEANINGS, "map": register_map}
     return environment.get_template(f"{template}.j2").render(values)

@@ -1,36 +1,25 @@
 """Commands drawn from a model's own nodes, and what its core must answer, for the testbench."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
+from amaranth.lib import data
 
 from artchip.hw import messages
 from artchip.hw.commands import Op, Status, command_layout, result_layout
 from artchip.hw.image import Image
-from artchip.hw.messages import Commands, Results
+from artchip.hw.messages import Commands
+from artchip.hw.spec import CoreSpec
+from artchip.hw.transfers import split_commands
 from artchip.sim.reference import Reference
+from artchip.sim.samples import near_nodes
 
 # Enough to reach every part of a core, and few enough for an event-driven simulator.
 _SAMPLES, _READS = 12, 64
 
 
-def near_nodes(image: Image, count: int, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
-    """Samples in or just outside random nodes' boxes, and those nodes' classes."""
-    fmt, rng = image.spec.format, np.random.default_rng(seed)
-    top = (1 << fmt.bits) - 1
-    if not len(image.labels):
-        return rng.integers(top + 1, size=(count, fmt.features)), np.zeros(count, np.int64)
-    nodes = rng.integers(len(image.labels), size=count)
-    lower, upper = np.split(image.weights[nodes].astype(np.int64), 2, axis=1)
-    inside = lower + rng.random(lower.shape) * (fmt.one - upper - lower)
-    # Up to the whole slack that vigilance leaves, so that some pass it and some do not.
-    slack = (fmt.input_norm - image.threshold) / fmt.features * rng.random((count, 1))
-    samples = (inside + slack * rng.uniform(-2, 2, lower.shape)) / (1 << fmt.frac_bits)
-    return np.clip(np.rint(samples), 0, top).astype(np.int64), image.labels[nodes]
-
-
 def acceptance_commands(image: Image) -> Commands:
-    """Check the preloaded nodes, learn on top of them, then load a few and learn again."""
+    """Check the preloaded nodes, learn on top of them, then load a few, learn again and forget."""
     spec = image.spec
     probes, _ = near_nodes(image, _SAMPLES, seed=1)
     lessons, labels = near_nodes(image, _SAMPLES, seed=2)
@@ -42,24 +31,31 @@ def acceptance_commands(image: Image) -> Commands:
     nodes = np.unique(spread.astype(np.int64))
     reads = Commands.of(Op.READ, image.labels[nodes], image.numbers[nodes])
     first = np.flatnonzero(image.numbers < 2)[:_SAMPLES]
-    few = Image(
-        spec, image.weights[first], image.labels[first], image.numbers[first], image.threshold
-    )
+    kept = {
+        name: getattr(image, name)[first] for name in ("weights", "labels", "numbers", "states")
+    }
+    settings = Commands.of([Op.GET_VIGILANCE, Op.GET_LEVEL, Op.GET_RADIUS, Op.GET_STATE])
     return Commands.join(
         [
-            Commands.of([Op.GET_VIGILANCE, Op.GET_LEVEL, max(Op) + 1]),
+            settings,
+            Commands.of(max(Op) + 1),
             count,
             reads,
             messages.classify(spec, np.vstack([probes, extremes])),
             learn,
             messages.classify(spec, lessons),
             count,
-            messages.load(few),
+            messages.load(replace(image, **kept)),
             messages.classify(spec, probes[:1]),
             Commands.of(Op.SEAL),
             learn,
             messages.set_threshold(spec, Op.SET_LEVEL, spec.format.input_norm),
-            messages.classify(spec, probes),
+            messages.classify(spec, probes[::2]),
+            messages.set_threshold(spec, Op.SET_LEVEL, 0),
+            messages.set_threshold(spec, Op.SET_RADIUS, 0),
+            Commands.of(Op.FORGET, labels[0]),
+            messages.classify(spec, probes[1::2]),
+            settings,
             reads[:2],
             Commands.of(Op.CLEAR),
             messages.classify(spec, probes[:1]),
@@ -67,23 +63,42 @@ def acceptance_commands(image: Image) -> Commands:
     )
 
 
-def vectors(image: Image, commands: Commands) -> list[tuple[str, str]]:
-    """Each command and its result as Verilog concatenations, last field first."""
+def widths(layout: data.Layout) -> dict[str, int]:
+    """The fields that have ports."""
+    return {name: field.width for name, field in layout if field.width}
+
+
+def tables(spec: CoreSpec) -> tuple[dict[str, int], dict[str, int]]:
+    """The columns of the commands and the results. Both have `last` and the opcode on any core."""
+    command = widths(command_layout(spec)) | {"last": 1}
+    return command, widths(result_layout(spec)) | {"last": 1, "op": command["op"]}
+
+
+def vectors(image: Image, commands: Commands) -> tuple[list[str], list[str]]:
+    """Each transfer of the commands, and of their results, as a Verilog concatenation."""
     spec = image.spec
+    given, last = split_commands(spec, commands)
     results = Reference(spec, image).run(commands)
-    results.data[(commands.op != Op.READ) | (results.status != Status.OK)] = 0
-    sides = _literals(commands, command_layout(spec)), _literals(results, result_layout(spec))
-    return list(zip(*sides, strict=True))
+    read = (commands.op == Op.READ) & (results.status == Status.OK)
+    results.data[~read] = 0
+    # A node leaves in the parts in which it would be written.
+    nodes = Commands.of(np.where(read, Op.WRITE, Op.READ), node=np.arange(len(read)))
+    parts, ends = split_commands(spec, replace(nodes, data=results.data))
+    wanted = results[parts.node].columns() | {"data": parts.data, "op": commands.op[parts.node]}
+    command, result = tables(spec)
+    return (
+        _literals(given.columns() | {"last": last}, command),
+        _literals(wanted | {"last": ends}, result),
+    )
 
 
-def _literals(batch: Commands | Results, layout: Any) -> list[str]:
+def _literals(columns: dict[str, np.ndarray], fields: dict[str, int]) -> list[str]:
     def literal(value: np.ndarray, bits: int) -> str:
         if value.ndim:
             return f"{bits}'h{int.from_bytes(bytes(value), 'little'):x}"
-        return f"{bits}'d{value}"
+        return f"{bits}'d{int(value)}"
 
-    columns, fields = batch.columns(), list(layout)[::-1]
     return [
-        "{" + ", ".join(literal(columns[name][row], field.width) for name, field in fields) + "}"
-        for row in range(len(batch))
+        "{" + ", ".join(literal(columns[name][row], bits) for name, bits in fields.items()) + "}"
+        for row in range(len(columns["op"]))
     ]

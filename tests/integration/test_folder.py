@@ -13,13 +13,11 @@ from markdown_it import MarkdownIt
 
 from artchip import FuzzyARTMAP, SupervisedART
 from artchip.hw import messages
-from artchip.hw.commands import Op
 from artchip.hw.image import Image
-from artchip.hw.messages import Commands
 from artchip.sim.costs import SIMULATED_SAMPLES
 from artchip.sim.device import SimulatedCore
 from artchip.sim.integration import write_folder
-from artchip.sim.integration.vectors import near_nodes
+from artchip.sim.samples import near_nodes
 from tests.cli.conftest import artchip  # noqa: F401
 from tests.integration.folders import X, Y, compile_c, generated, run, simulate, sized, trained
 
@@ -43,7 +41,7 @@ def test_the_command_writes_a_folder_that_works(artchip, tmp_path):  # noqa: F81
     assert (found["lanes"], found["fold"], found["capacity"]) == (2, 3, found["nodes"])
     assert set(contents(folder)) == {
         "soil_tb.v",
-        *(f"soil.{x}" for x in ["v", "h", "vlt", "sdc", "md"]),
+        *(f"soil.{x}" for x in ["v", "h", "vlt", "sdc", "md", "core"]),
     }
     assert "-period 12.500 [get_ports clk]" in Path(found["constraints"]).read_text()
     assert "LEARN gets BAD_OP" in Path(found["datasheet"]).read_text()
@@ -57,7 +55,7 @@ def test_the_command_writes_a_folder_that_works(artchip, tmp_path):  # noqa: F81
         ({}, "--name module", "reserved word"),
         ({}, "--clock 50e6", "in MHz"),
         ({}, "--clock nan", "in MHz"),
-        ({}, "--lanes 65", "1 to 64 lanes"),
+        ({}, "--lanes 9999", "lanes in that range"),
         ({}, "--fold 4", "fold must be"),
         ({"memory": "stacks"}, "--prune", "pruning needs"),
         ({"arithmetic": "float"}, "", "no floating point"),
@@ -154,7 +152,7 @@ def test_the_datasheets_cycles_hold_in_simulation(tmp_path, prune):
             core.run(commands, alone=True)
             return core.received - core.sent
 
-        loading = alone(Commands.join([messages.load(image), Commands.of(Op.SEAL)]))
+        loading = alone(messages.sealed(image))
         core.run(classify)
         stream, latency = core.cycles / len(classify), alone(classify)
         learning = alone(messages.learn(spec, samples, labels))

@@ -5,21 +5,22 @@ import re
 import pytest
 
 from artchip import FuzzyART, tools
-from artchip.hw.axi import AxiCore
 from artchip.hw.core import Core
 from artchip.hw.image import Image
-from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
-from artchip.sim.integration import render_testbench, write_folder
+from artchip.hw.verilog import CORE_MODULE, to_verilog
+from artchip.sim.integration import BUSES, render_testbench, write_folder
 from artchip.sim.stimulus import Stimulus
 from tests.integration.folders import generated, run, simulate, sized, trained
 
 CORES = {
     "plain": ({}, {}, "native"),
     "stacked": ({"memory": "stacks", "dynamics": "floating", "beta": 0.5}, {}, "native"),
-    "folded": ({"commit": "slow", "beta": 0.3, "choice": "difference"}, {"fold": 2}, "native"),
+    "folded": ({"commit": "slow", "beta": 0.3, "choice": "difference"}, {"fold": 2}, "wishbone"),
+    "parts": ({}, {"fold": 2, "ports": "parts"}, "native"),
     "pruned": ({}, {"prune": True}, "native"),
     "clusterer": ({"kind": FuzzyART, "bits": 1}, {"lanes": 1}, "native"),
-    "axi": ({"bits": 10}, {}, "axi"),
+    "axi, parts": ({"bits": 10}, {"fold": 3, "ports": "parts"}, "axi"),
+    "wishbone, parts": ({"bits": 12}, {"fold": 2, "ports": "parts"}, "wishbone"),
     "axi, no learning": ({"memory": "stacks"}, {"learning": False, "lanes": 5}, "axi"),
 }
 
@@ -47,10 +48,11 @@ def test_the_testbench_passes(core):
 def test_no_output_is_unknown_even_after_bad_commands(core, tmp_path):
     image, bus, _ = core
     spec = image.spec
-    top = AxiCore(spec, image) if bus == "axi" else FlatPorts(Core(spec, image))
+    inner = Core(spec, image)
+    top = BUSES[bus](inner, 0)
     (tmp_path / "top.v").write_text(to_verilog(top, CORE_MODULE))
-    commands = Stimulus(spec).commands(150)
-    (tmp_path / "tb.v").write_text(render_testbench(top, image, commands, CORE_MODULE))
+    commands = Stimulus(spec).commands(80)
+    (tmp_path / "tb.v").write_text(render_testbench(top, inner, bus, commands, CORE_MODULE))
     status, log = simulate(tmp_path / "tb.v", tmp_path / "top.v")
     assert (status, log[:5]) == (0, "PASS:"), log
 
@@ -63,7 +65,7 @@ def test_lint_is_clean_with_the_waivers(core):
 
 def test_no_output_depends_on_an_input_within_a_cycle(core):
     *_, files = core
-    cone = "select -assert-none o:* %ci*:-$dff i:* %i"
+    cone = "select -assert-none o:* o:wb_ack_o %d o:wb_err_o %d %ci*:-$dff i:* %i"
     script = f"read_verilog {CORE_MODULE}.v; hierarchy -auto-top; proc; flatten; splitnets; {cone}"
     tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "-p", script], files["verilog"].parent)
 

@@ -1,4 +1,5 @@
-from typing import Annotated, Literal
+from dataclasses import asdict
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -14,6 +15,7 @@ from artchip.cli.options import (
     SpareClasses,
     SpareNodes,
 )
+from artchip.errors import InputError
 
 
 def generate(
@@ -25,33 +27,67 @@ def generate(
     spare_classes: SpareClasses = 4,
     learning: Learns = True,
     prune: Prune = False,
+    ports: Annotated[
+        Literal["whole", "parts"] | None,
+        typer.Option(
+            help="A sample in one transfer, or in one for each cycle of the fold. "
+            "By default whole, up to 64 features."
+        ),
+    ] = None,
+    board: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="Size the core for this board's part, and estimate it."),
+    ] = None,
     bus: Annotated[
-        Literal["native", "axi"],
-        typer.Option(help="Two ready/valid streams, or AXI4-Stream with AXI4-Lite."),
+        Literal["native", "axi", "wishbone"],
+        typer.Option(help="Two ready/valid streams, AXI4-Stream with AXI4-Lite, or Wishbone B4."),
     ] = "native",
     name: Annotated[
         str,
         typer.Option("--name", metavar="NAME", help="Names the module, the files and C symbols."),
     ] = "artchip_core",
     clock: Annotated[
-        float, typer.Option(metavar="MHZ", help="The clock that the constraint file asks for.")
-    ] = 50,
+        float | None,
+        typer.Option(
+            metavar="MHZ",
+            help="The clock that the constraint file asks for. By default 50, or the board's.",
+        ),
+    ] = None,
 ) -> Result:
     """Write a core that holds MODEL: Verilog, testbench, C header, constraints and datasheet."""
     from artchip import load
     from artchip.hw.sizing import size_core
-    from artchip.sim.integration import write_folder
+    from artchip.sim.integration import DEFAULT_MHZ, write_folder
 
+    if board and (fold or prune or ports):
+        raise InputError("a board chooses the core's shape; drop --fold, --prune and --ports")
     network = load(model)
-    options = {"learning": learning, "prune": prune}
-    spec = size_core(network, lanes, fold, spare_nodes, spare_classes, **options)
+    options: dict[str, Any] = {
+        "spare_nodes": spare_nodes,
+        "spare_classes": spare_classes,
+        "learning": learning,
+    }
+    if board:
+        from artchip.boards.plan import plan
+
+        planned = plan(network, board, lanes, link=False, **options)
+        spec, usual_mhz = planned.spec, planned.clock_mhz
+        notes, sizes = [*planned.notes, planned.summary()], {"estimate": asdict(planned.estimate)}
+    else:
+        options |= {"ports": ports} if ports else {}
+        spec, usual_mhz = size_core(network, lanes, fold, prune=prune, **options), DEFAULT_MHZ
+        notes, sizes = [], {}
+    mhz = usual_mhz if clock is None else clock
     with progress_bars() as progress:
         files = write_folder(
-            network, spec, output, name=name, bus=bus, clock_mhz=clock, progress=progress
+            network, spec, output, name=name, bus=bus, clock_mhz=mhz, progress=progress
         )
-    text = (
+    held = (
         f"{name} holds {network.n_nodes_:,} nodes and has room for {spec.capacity:,}, "
-        f"in {spec.lanes} lanes with a fold of {spec.fold}.\n{wrote(*files.values())}"
+        f"in {spec.lanes} lanes with a fold of {spec.fold}."
     )
-    sizes = {"lanes": spec.lanes, "fold": spec.fold, "capacity": spec.capacity}
-    return Result(text, {"name": name, "bus": bus, "nodes": network.n_nodes_} | sizes | files)
+    if spec.transfers > 1:
+        held += f" A sample is {spec.transfers} transfers of {spec.port_features} features."
+    core = {"name": name, "bus": bus, "nodes": network.n_nodes_, "capacity": spec.capacity}
+    shape = {"lanes": spec.lanes, "fold": spec.fold, "transfers": spec.transfers}
+    return Result("\n".join([held, *notes, wrote(*files.values())]), core | shape | sizes | files)
