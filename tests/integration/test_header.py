@@ -6,11 +6,12 @@ import warnings
 import numpy as np
 import pytest
 
-from artchip.hw.bus.register_map import RESULT_BEAT, Register
+from artchip.hw.bus.register_map import RESULT_BEAT, registers
 from artchip.hw.commands import Op, Status
 from artchip.hw.image import pack
 from artchip.model.scaling import SaturationWarning
-from tests.integration.folders import compile_c, generated, run, trained
+from artchip.sim.integration import write_folder
+from tests.integration.folders import compile_c, generated, run, sized, trained
 
 EXPORTS = """
 #include "artchip_core.h"
@@ -65,7 +66,8 @@ def test_packing_equals_pythons(scaled):
 @pytest.mark.parametrize("language", ["c", "c++"])
 def test_two_headers_give_their_own_constants(tmp_path, language):
     model = trained()
-    generated(tmp_path, model, name="soil")
+    spec = sized(model, fold=2, ports="parts")
+    write_folder(model, spec, tmp_path, name="soil", bus="wishbone")
     generated(tmp_path, trained(bits=10), name="crop", bus="axi")
     fields = {"status": 5, "familiar": 1, "label": 200, "node": 60000, "overlap": 1 << 27}
     beat = RESULT_BEAT.const(fields).as_bits()
@@ -74,7 +76,7 @@ def test_two_headers_give_their_own_constants(tmp_path, language):
         | {"SOIL_VIGILANCE": model.format_.threshold(0.75)}
         | {f"SOIL_OP_{op.name}": op for op in Op}
         | {f"CROP_STATUS_{status.name}": status for status in Status}
-        | {f"CROP_REG_{register.name}": register for register in Register}
+        | {f"CROP_REG_{register.name}": register for register in registers(sized(model))}
         | {f"soil_class_labels[{code}]": label for code, label in enumerate(model.code_labels_)}
         | {f"crop_decode({beat}u).{name}": value for name, value in fields.items()}
     )

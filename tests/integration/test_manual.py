@@ -3,14 +3,19 @@ from pathlib import Path
 
 import pytest
 
+from artchip.hw.bus.register_map import Register
+from artchip.hw.commands import Op
 from artchip.sim.integration.text import render
 
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.mark.parametrize("tables", ["codes.md", "registers.md"])
-def test_the_manual_has_the_current_tables(tables):
-    assert render(tables) in (ROOT / "docs" / "integration.md").read_text(encoding="utf-8")
+@pytest.mark.parametrize(
+    ("tables", "page"), [("codes.md", "integration.md"), ("registers.md", "buses.md")]
+)
+def test_the_manual_has_the_current_tables(tables, page):
+    text = render(tables, ops=list(Op), registers=list(Register))
+    assert text in (ROOT / "docs" / page).read_text(encoding="utf-8")
 
 
 def test_the_amaranth_example_raises_its_alarm_and_learns(capsys):
