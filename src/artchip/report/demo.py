@@ -81,4 +81,6 @@ def _train(workload: bundled.Workload, workers: Workers) -> Training:
     shuffled = clone(estimator).set_params(shuffle=True)
     regions = validate(shuffled, hold_out(samples, 0, FOLD_ROWS), workers, "Testing new regions")
     choice = Choice(Candidate("the workload's model", estimator))
-    return Training(samples, choice, model, len(split.y_train), rows, regions)
+    return Training(
+        samples, choice, model, len(split.y_train), rows, regions, regions.hold_out.notes
+    )

@@ -46,7 +46,7 @@ def write_report(
     if validations := training.validations:
         page |= _classes(classifier, *(one.score for one in validations))
         page["peers"] = _peers(validations)
-        page |= _formats(training, validations[0], workers)
+        page |= _formats(training, training.rows or validations[0], workers)
     _write(path, "training.html", page)
 
 
@@ -156,5 +156,6 @@ def _formats(training: Training, validation: Validation, workers: Workers) -> di
     return {
         "comparison": comparison,
         "compared": split,
+        "compared_on": validation,
         "curves": _inline(figures.comparison_figure(comparison), dpi=160),
     }

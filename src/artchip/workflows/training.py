@@ -72,6 +72,11 @@ class Training:
             )
             if self.samples.scene and one.hold_out.held == Held.ROWS:
                 lines[-1] += " Their neighbours were learned, so expect less on new ground."
+        if self.validations and members(self.model)[0].radius_ is None:
+            lines.append(
+                "The vigilance decides what is familiar. With --budget, or with no --vigilance, "
+                "false alarms are calibrated."
+            )
         return lines
 
 
