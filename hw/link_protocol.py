@@ -28,6 +28,7 @@ KEPT_BYTES = 64  # the room for each kept reply
 SEQUENCES = 256
 BURST = 64
 STAMP_BYTES = 16
+SET_MARK, TAUGHT_MARK = 0x80, 0x10  # bits of a MARK and of its answer
 VALUE_BITS = 32  # a threshold on the line
 
 # The opcode; the session, which is 0 only at power-up; the epoch, which the host changes whenever
@@ -44,10 +45,14 @@ class LinkOp(IntEnum):
     TIME = 32
     BURST = 33
     STAMP = 34
+    READ_FLASH = 40
+    WRITE_NOTE = 41
+    ERASE_NOTE = 42
+    MARK = 43
 
 
 class Flags(IntFlag):
-    """The hello's first byte. Power-up, LOAD and CLEAR reset both."""
+    """The hello's first byte. Power-up, LOAD, CLEAR and REVERT reset both."""
 
     TAUGHT = 1  # the link has carried a LEARN or a FORGET
     STAMPED = 2  # the link has carried a STAMP
@@ -68,6 +73,11 @@ MEANINGS = {
         "TIME": "CLASSIFY a sample made of one repeated transfer, and give the `cycles` it took.",
         "BURST": f"The same, {BURST} times back to back.",
         "STAMP": f"Keep the request's {STAMP_BYTES} bytes, and give them in each hello.",
+        "READ_FLASH": "Three address bytes, the highest first, and then a byte for each to read.",
+        "WRITE_NOTE": "Three address bytes, and then bytes to program within one page.",
+        "ERASE_NOTE": "Three address bytes, which name a sector.",
+        "MARK": "A byte, whose top bit sets the mark to its lowest four. Gives the mark and, "
+        "above it, whether the nodes hold a lesson or came from a save.",
     },
     LinkStatus: {
         "DONE": "Carried out, now or before. The results follow.",
@@ -78,6 +88,8 @@ MEANINGS = {
     },
 }
 
+# Only a chip with a flash store has these. Each byte of a request is answered by one.
+FLASH_OPS = (LinkOp.READ_FLASH, LinkOp.WRITE_NOTE, LinkOp.ERASE_NOTE, LinkOp.MARK)
 TIMED = (LinkOp.TIME, LinkOp.BURST)
 # These change nothing and can have long replies, so a repeated request simply runs again.
 QUERIES = (Op.CLASSIFY, Op.READ)

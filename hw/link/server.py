@@ -8,7 +8,9 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw.commands import Op
 from artchip.hw.link.frames import FRAMES
+from artchip.hw.link.identity import Identity
 from artchip.hw.link_protocol import (
+    FLASH_OPS,
     KEPT_BYTES,
     QUERIES,
     STAMP_BYTES,
@@ -38,21 +40,23 @@ class Server(wiring.Component):
         i: In, requests.
         o: Out, replies.
         job: Out, the bodies of the requests that are to run, and what they give.
+        evict: In, ends the host's session, because the nodes are no longer the ones that it left.
     """
 
-    def __init__(self, identity: bytes, ram_register: bool) -> None:
-        self._ram_register = ram_register
-        self._contents = [*bytes(_HELLO + STAMP_BYTES), *identity]
+    def __init__(self, identity: Identity) -> None:
+        self._ram_register = identity.spec.ram_registers
+        self._ops = [op for op in LinkOp if identity.flash or op not in FLASH_OPS]
+        self._contents = [*bytes(_HELLO + STAMP_BYTES), *identity.to_bytes()]
         self._address = register(range(len(self._contents)), "address")
         self._op = register(JOB.members["op"].shape, "op")
         self._known, self._hello = register(1, "known"), register(1, "hello")
-        self._ours = register(1, "ours")
+        self._session, self._ours = register(8, "session"), register(1, "ours")
         self._in_turn, self._repeated = register(1, "in_turn"), register(1, "repeated")
         # Kept inverted, which spares a subtractor its inverters.
         self._not_expected = register(8, "not_expected", 0xFF)
         self._running = register(1, "running")
         self._flags, self._given = register(len(Flags), "flags"), Signal(name="given")
-        super().__init__({"i": In(FRAMES), "o": Out(FRAMES), "job": Out(JOB)})
+        super().__init__({"i": In(FRAMES), "o": Out(FRAMES), "job": Out(JOB), "evict": In(1)})
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -79,6 +83,8 @@ class Server(wiring.Component):
                 m.d.sync += self._flags.eq(self._flags | Flags.TAUGHT.value)
             with m.Case(LinkOp.STAMP):
                 m.d.sync += self._flags.eq(self._flags | Flags.STAMPED.value)
+        with m.If(self.evict):
+            m.d.sync += [self._session.eq(0), self._flags.eq(0)]
         return m
 
     def _echo(self, m: Module) -> Any:
@@ -95,17 +101,16 @@ class Server(wiring.Component):
         with m.State("OP"):
             m.d.sync += [
                 self._op.eq(byte),
-                self._known.eq((byte[Shape.cast(Op).width :] == 0) | byte.matches(*LinkOp)),
+                self._known.eq((byte[Shape.cast(Op).width :] == 0) | byte.matches(*self._ops)),
                 hello.eq(byte.matches(LinkOp.SYNC, LinkOp.OPEN)),
                 ours.eq(1),
             ]
             with self._echo(m):
                 m.next = "SESSION"
-        for state, then, adopt in (
-            ("SESSION", "EPOCH", hello & (self._op == LinkOp.OPEN)),
-            ("EPOCH", "SEQUENCE", hello & ours),
+        for state, then, held, adopt in (
+            ("SESSION", "EPOCH", self._session, hello & (self._op == LinkOp.OPEN)),
+            ("EPOCH", "SEQUENCE", register(8, "epoch"), hello & ours),
         ):
-            held = register(8, state.lower())
             with m.State(state):
                 with m.If(self.i.valid & (byte != held)):
                     with m.If(adopt):

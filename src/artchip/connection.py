@@ -5,6 +5,7 @@ from typing import Any
 
 from artchip.errors import InputError
 from artchip.host.chip import Chip
+from artchip.host.notes import names_on
 from artchip.host.port import open_port
 from artchip.host.rescue import rescue
 from artchip.host.serial_link import DEFAULT_TIMEOUT, SerialLink
@@ -17,7 +18,7 @@ from artchip.sim.device import SimulatedCore
 
 def connect(
     device: Any,
-    model: BoxEstimator,
+    model: BoxEstimator | None = None,
     *,
     load: bool = True,
     lanes: int | None = None,
@@ -31,27 +32,39 @@ def connect(
 ) -> Chip:
     """A chip loaded with `model`, or without `load` a chip left holding what it has.
 
+    A board with a flash store knows its own names and scaling, and so needs no `model`.
+
     `device` is a serial port, or "sim" to generate a core and simulate its Verilog. `lanes` to
     `prune` size that core; a board reports its own sizes. docs/teaching.md has the rest.
     """
-    class_memory(model)  # refuses a model that no core can hold, before anything is opened
+    if model is None:
+        load = False
+    else:
+        class_memory(model)  # refuses a model that no core can hold, before anything is opened
     if not (baud > 0 and timeout > 0):
         raise InputError(f"baud and timeout must be above zero, not {baud!r} and {timeout!r}")
     if device == "sim" and not load:
-        raise InputError("a new simulated core holds nothing to attach to; leave load on")
+        raise InputError(
+            "a new simulated core holds nothing to attach to; give a model, and leave load on"
+        )
     with ExitStack() as on_failure:
         core: SimulatedCore | SerialLink
-        if device == "sim":
+        if device == "sim" and model is not None:
             spec = size_core(model, lanes, fold, spare_nodes, spare_classes, prune=prune)
             # Built empty, so that models of one size share a compiled simulator.
             core = on_failure.enter_context(closing(SimulatedCore(spec, progress=progress)))
         else:
             port = on_failure.enter_context(closing(open_port(device, baud, timeout)))
             core = SerialLink(port, timeout)
+        model = names_on(core).described() if model is None else model
+        if model is None:
+            raise InputError(
+                "the board does not hold the names and scaling of its nodes; program it with "
+                "`artchip build --program`, or in Python give connect their model and load=False"
+            )
         chip = Chip(core, model, progress)
-        if load and isinstance(core, SerialLink) and core.hello().taught:
-            rescue(chip, model)
         if load:
+            rescue(chip, model)
             chip.load(model)
         else:
             chip.attach(model)

@@ -58,6 +58,8 @@ def test_classes_beyond_the_range_are_told_apart(artchip, trees):
     assert artchip("teach m.json giants.csv -o m2.json --json").json["widened"]
     for table in giants, trees:
         assert load("m2.json").score(table[["height", "girth"]], table.kind) == 1
-    giants.assign(height=giants.height * 1e4, girth=giants.height * 1e4).to_csv("absurd.csv", index=False)
+    giants.assign(height=giants.height * 1e4, girth=giants.height * 1e4).to_csv(
+        "absurd.csv", index=False
+    )
     artchip("teach m.json absurd.csv -o m3.json", status=2)
     assert not Path("m3.json").exists()

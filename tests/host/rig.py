@@ -5,7 +5,7 @@ import numpy as np
 from artchip import SupervisedART
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import size_core
-from artchip.sim.virtual_board import CLOCK_HZ, Pins
+from artchip.sim.virtual_board import CLOCK_HZ, Pins, Storage
 
 NAMES = np.array(["oak", "elm", "ash", "yew", "fir", "box", "bay", "fig"])
 SETTINGS = {
@@ -48,8 +48,10 @@ class Line:
 
     name, baudrate = "the line", DEFAULT_BAUD
 
-    def __init__(self, spec):
-        self.spec, self.pins = spec, Pins(spec)
+    def __init__(self, spec, built_in=None):
+        """With the model `built_in` it has a flash, and its core powers up empty."""
+        self.spec, self.storage = spec, built_in and Storage.programmed(built_in, spec)
+        self.pins = Pins(spec, storage=self.storage)
 
     def renewed(self):
         self.pins.power_cycle()
@@ -88,6 +90,11 @@ class Line:
         """Everything that the chip says to these bytes."""
         self.write(line)
         return b"".join(iter(lambda: self.read(1), b""))
+
+    def settle(self):
+        """Run until the design has nothing to do."""
+        while self._step():
+            pass
 
     def close(self):
         self.is_open = False

@@ -141,7 +141,7 @@ def test_a_record_cut_short_changes_nothing(line_to, design):
     write = messages.write(spec, Stimulus(spec).weights(1), 0, 0)
     record = pack_records(spec, Op.WRITE, write).tobytes()
     for length in range(1, len(record)):
-        answer = link.exchange([Request(Op.WRITE, record[:length])])
+        (answer,) = link.exchange([Request(Op.WRITE, record[:length])])
         assert answer == (bytes([Status.BAD_RANGE]) if spec.transfers > 1 else b"")
     assert not link.run(messages.count(spec)).node.any()
     assert link.run(write).status == Status.OK

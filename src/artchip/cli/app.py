@@ -17,6 +17,7 @@ from artchip.cli.compare import compare
 from artchip.cli.demo import demo
 from artchip.cli.evaluate import evaluate
 from artchip.cli.generate import generate
+from artchip.cli.read import read
 from artchip.cli.sweep import sweep
 from artchip.cli.teach import teach
 from artchip.cli.train import train
@@ -37,6 +38,7 @@ app.command()(command(train))
 app.command(cls=OptionalLevel)(command(classify))
 app.command()(command(evaluate))
 app.command()(command(teach))
+app.command()(command(read))
 app.command()(command(compare))
 app.command()(command(sweep))
 app.command()(command(generate))

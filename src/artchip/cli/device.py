@@ -9,13 +9,15 @@ import typer
 from artchip.cli.options import Device, Lanes, SpareClasses, SpareNodes
 from artchip.progress import Progress
 
+Baud = Annotated[
+    int | None, typer.Option(metavar="RATE", min=1, help="The port's rate, if `build` set one.")
+]
+
 
 @dataclass(frozen=True)
 class DeviceOptions:
     device: Device = None
-    baud: Annotated[
-        int | None, typer.Option(metavar="RATE", min=1, help="The port's rate, if `build` set one.")
-    ] = None
+    baud: Baud = None
     lanes: Lanes = None
     spare_nodes: SpareNodes = None
     spare_classes: SpareClasses = 4

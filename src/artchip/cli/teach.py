@@ -108,6 +108,7 @@ def _describe(
         ("Not learned, for want of room", unlearned),
     ):
         lines += [f"{title}: {', '.join(map(schema.name, labels))}."] * bool(labels)
+    lines += ["The board has saved it in its flash."] * taught.saved
     return lines, {
         "rows": rows,
         "updated": updated,
@@ -116,6 +117,7 @@ def _describe(
         "refused": refused,
         "nodes": nodes,
         "widened": taught.widened,
+        "saved": taught.saved,
         "forgotten": forgotten,
         "new_classes": new,
         "refused_classes": unlearned,

@@ -9,10 +9,12 @@ import numpy as np
 from artchip.errors import CheckError, InputError
 from artchip.host.contents import as_model, read_image, with_room
 from artchip.host.errors import ChipResetError, ChipRestartError, LinkError
-from artchip.host.names import Names, StampedNames, with_placeholders
+from artchip.host.names import with_placeholders
+from artchip.host.notes import Notes, names_on
 from artchip.host.serial_link import SerialLink, Timing
 from artchip.hw import messages
 from artchip.hw.commands import Op, Status
+from artchip.hw.flash.contents import description
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands, Device, Results
 from artchip.hw.sizing import as_on_core, check_suits
@@ -38,7 +40,7 @@ class Chip:
     def __init__(self, device: Device, model: BoxEstimator, progress: Progress = silent) -> None:
         check_suits(model, device.spec)
         self.device, self.spec, self._progress = device, device.spec, progress
-        self._names = StampedNames(device) if isinstance(device, SerialLink) else Names()
+        self._names = names_on(device)
         self._adopt(model, model.coding_.labels)
         self._restarted = self._unsettled = False
         self.rows_taught = 0
@@ -153,6 +155,21 @@ class Chip:
         found = as_model(image, self._settings, self._known(image.labels))
         return as_on_core(found, self.spec) if limits else found
 
+    def save(self) -> None:
+        """Put the nodes, thresholds, names and scaling in the board's flash, to outlast power."""
+        self._need_flash()
+        description(self._settings)  # refuses names that are too long to keep
+        self._settle()
+        self._record(afresh=False)
+        self._run(Commands.of(Op.SAVE))
+
+    def revert(self) -> Any:
+        """Return to the model that the board was built with, now and at power-up. Returns it."""
+        self._need_flash()
+        self._start_afresh(lambda: self._run(Commands.of(Op.REVERT)))
+        self._restarted = True  # until the built-in names are taken up
+        return self.attach(self._settings)
+
     def measure(self, X: Any) -> Timing:
         """The core's cycles to classify these rows, from the counter on a board."""
         if not isinstance(self.device, SerialLink):
@@ -182,6 +199,15 @@ class Chip:
             return as_on_core(found, self.spec)
 
         return self._start_afresh(attempt)
+
+    @property
+    def has_flash(self) -> bool:
+        """Whether it can `save` and `revert`."""
+        return isinstance(self._names, Notes)
+
+    def _need_flash(self) -> None:
+        if not self.has_flash:
+            raise InputError("this chip has no flash store; save read_model() to a file instead")
 
     @property
     def _labelled(self) -> bool:
@@ -235,7 +261,9 @@ class Chip:
     def _watching(self) -> Iterator[None]:
         """After a restart the chip holds other nodes, which these labels may not describe."""
         if self._restarted:
-            raise ChipRestartError("the chip has restarted and lost its nodes; load it again")
+            raise ChipRestartError(
+                "the chip has restarted with other nodes; attach or load it again"
+            )
         try:
             yield
         except ChipRestartError:
@@ -257,5 +285,10 @@ class Chip:
                 raise InputError("the chip is empty; load a model or teach it some samples first")
             if status == Status.LOADING:
                 raise InputError("a load was cut short, so the chip is empty; load or clear it")
+            if status == Status.FAILED:
+                raise CheckError(
+                    "the board's flash is write-protected, worn out or without the built-in model; "
+                    "program the board again with `artchip build --program`"
+                )
             raise CheckError(f"the chip answered {op.name} with {status.name}; load it again")
         return results

@@ -46,6 +46,14 @@ class Names:
                 return model, Labels.of(model.code_labels_[:tags])
         return model, Labels()
 
+    @property
+    def taught(self) -> bool:
+        """Whether the nodes may hold a lesson that no file does."""
+        return False
+
+    def described(self) -> Any:
+        """The chip's own description of its nodes, as a model that has none, if it keeps one."""
+
     def _write(self, stamp: bytes) -> None:
         self._stamp = stamp
 
@@ -59,6 +67,10 @@ class StampedNames(Names):
     def __init__(self, link: SerialLink) -> None:
         super().__init__()
         self._link = link
+
+    @property
+    def taught(self) -> bool:
+        return self._link.hello().taught
 
     def _write(self, stamp: bytes) -> None:
         self._link.stamp(stamp)

@@ -6,6 +6,7 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.hw.commands import IN_PARTS
+from artchip.hw.link.bits import bits_of
 from artchip.hw.link_protocol import TIMED, Record, reply_record, request_record
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
@@ -20,13 +21,13 @@ def pack_records(spec: CoreSpec, op: int, commands: Commands) -> np.ndarray:
         column = getattr(commands, name)
         if (column >> width).any():
             raise InputError(f"a command's {name} does not fit its {width} bits")
-        columns.append(_bits(column.astype("<u8").view(np.uint8).reshape(rows, 8), width))
+        columns.append(bits_of(column, width))
     if op in IN_PARTS or op in TIMED:
-        data = _bits(split_commands(spec, commands)[0].data, record.data_bits)
+        data = bits_of(split_commands(spec, commands)[0].data, record.data_bits)
         data = data.reshape(rows, spec.transfers * record.data_bits)
     else:
         # A threshold too wide for the record must stay out of range, not lose its top.
-        data = _bits(commands.data, record.data_bits)
+        data = bits_of(commands.data, record.data_bits)
         data[:, -1:] |= commands.data[:, record.data_bits // 8 :].any(axis=1, keepdims=True)
     columns.append(data[:, : record.transfers * record.data_bits])
     return np.packbits(np.hstack(columns), axis=1, bitorder="little")
@@ -34,7 +35,7 @@ def pack_records(spec: CoreSpec, op: int, commands: Commands) -> np.ndarray:
 
 def unpack_fields(record: Record, body: bytes) -> dict[str, np.ndarray]:
     """Each field of a run of records, and the `data` of each of their transfers."""
-    bits = _bits(np.frombuffer(body, np.uint8).reshape(-1, record.size), 8 * record.size)
+    bits = bits_of(np.frombuffer(body, np.uint8).reshape(-1, record.size), 8 * record.size)
     *columns, rest = np.hsplit(bits, np.cumsum([*record.fields.values()]))
     fields = {
         name: column @ (1 << np.arange(width, dtype=np.int64))
@@ -55,8 +56,3 @@ def unpack_records(spec: CoreSpec, op: int, body: bytes, results: Results) -> No
         owners, places = np.divmod(np.arange(len(fields["data"])), record.transfers)
         transfers = replace(replace(results, data=results.data[:, :0])[owners], data=fields["data"])
         results.data[:] = join_results(spec, transfers, places == record.transfers - 1).data
-
-
-def _bits(octets: np.ndarray, width: int) -> np.ndarray:
-    """Each row's first `width` bits, with zeros for any that it lacks."""
-    return np.unpackbits(np.pad(octets, ((0, 0), (0, 1))), axis=1, count=width, bitorder="little")

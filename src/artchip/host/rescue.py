@@ -10,11 +10,14 @@ from platformdirs import user_data_path
 
 from artchip.host.chip import Chip
 from artchip.host.contents import holds
+from artchip.host.notes import names_on
 from artchip.model.estimators.boxes import BoxEstimator
 
 
 def rescue(chip: Chip, model: BoxEstimator) -> None:
-    """Save the chip's nodes in the user's data folder, unless they are `model`'s."""
+    """Save what the chip was taught in the user's data folder, unless `model` holds it."""
+    if not names_on(chip.device).taught:
+        return
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         found = chip.attach(model)

@@ -13,6 +13,7 @@ from artchip.host.records import pack_records, unpack_fields, unpack_records
 from artchip.host.session import Request, Session
 from artchip.hw import timing
 from artchip.hw.commands import Op
+from artchip.hw.flash.spi import bit_cycles
 from artchip.hw.link.identity import Identity
 from artchip.hw.link_protocol import (
     BURST,
@@ -57,6 +58,10 @@ class SerialLink:
         self.identity = self._greet().identity
         self.spec, self.clock_hz = self.identity.spec, self.identity.clock_hz
         self.session.window = window(self.spec)
+        if flash := self.identity.flash:
+            self.session.timeout += flash.worst_seconds(
+                (bit_cycles(self.clock_hz) + 1) / self.clock_hz
+            )
 
     def close(self) -> None:
         self._port.close()
@@ -101,8 +106,8 @@ class SerialLink:
     def stamp(self, content: bytes) -> None:
         self.exchange([Request(LinkOp.STAMP, content.ljust(STAMP_BYTES, b"\0"), 0)])
 
-    def exchange(self, requests: Sequence[Request], progress: Progress = silent) -> bytes:
-        """The bodies of the replies, joined. The requests have one opcode."""
+    def exchange(self, requests: Sequence[Request], progress: Progress = silent) -> list[bytes]:
+        """The bodies of the replies. The requests have one opcode."""
         if not self._port.is_open:
             raise InputError("this chip is closed; connect again")
         ends = np.cumsum([0, *(request.records for request in requests)]).tolist()
@@ -130,7 +135,7 @@ class SerialLink:
                     f"up to {self.session.window * ends[1]:,} more."
                 )
                 raise
-        return b"".join(replies)
+        return replies
 
     def _run(self, op: int, commands: Commands, progress: Progress) -> bytes:
         records, each = pack_records(self.spec, op, commands), frame_records(self.spec, op)
@@ -139,7 +144,7 @@ class SerialLink:
         requests = [
             Request(op, x.tobytes(), len(x) * size, len(x) * seconds, len(x)) for x in frames
         ]
-        return self.exchange(requests, progress)
+        return b"".join(self.exchange(requests, progress))
 
     def _most_cycles(self, op: int) -> int:
         if op in (Op.CLASSIFY, *TIMED):

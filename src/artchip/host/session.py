@@ -40,7 +40,7 @@ class Session:
     """
 
     def __init__(self, port: Any, timeout: float) -> None:
-        self._port, self._timeout = port, timeout
+        self._port, self.timeout = port, timeout
         self._session = self._epoch = 0
         self._sequence: int | None = None
         self._partial = b""
@@ -89,7 +89,7 @@ class Session:
             line_seconds = self.window * crossing * LINE_BITS / self._port.baudrate
             # Sending again too soon does no harm, so only giving up allows for the core's worst.
             patience, heard = _SLACK_SECONDS + line_seconds, monotonic()
-            allowed = self._timeout + line_seconds + request.seconds
+            allowed = self.timeout + line_seconds + request.seconds
             deadline = heard + allowed
             while oldest not in replies:
                 for head, at in window.items():
@@ -127,8 +127,8 @@ class Session:
         if reply[0] == LinkStatus.SESSION_MISMATCH:
             self.forget()
             raise ChipRestartError(
-                "the chip lost power, was programmed again or was taken by another program, so "
-                "all that it was loaded with and taught must be taken as lost; load it again"
+                "the chip lost power, was programmed again or reverted, or was taken by another "
+                "program, so all that it had not saved must be taken as lost; load it again"
             )
         if reply[0] != LinkStatus.DONE:
             raise LinkError("the chip does not know this request; build its bitstream again")

@@ -30,6 +30,7 @@ class Taught:
     model: Any
     outcomes: np.ndarray  # one a row
     widened: bool  # whether the input range grew to hold the rows
+    saved: bool = False  # in a board's flash
 
 
 def teach(
@@ -55,7 +56,9 @@ def teach(
                 keep(_as_the_chip_was(chip, ready, lesson), chip.rows_taught)
             raise
         keep(taught, len(lesson.X))
-    return Taught(taught, outcomes, widened)
+        if chip.has_flash:
+            chip.save()
+    return Taught(taught, outcomes, widened, chip.has_flash)
 
 
 def without(model: Any, labels: Sequence[Any]) -> Any:
