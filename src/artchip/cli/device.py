@@ -38,6 +38,3 @@ class DeviceOptions:
             spare_classes=self.spare_classes,
             progress=progress,
         )
-
-
-Chip = DeviceOptions
