@@ -33,6 +33,7 @@ class Format:
     frac_bits: int
     alpha: float
     beta: float
+    unfamiliar: float = 0.05  # the share of false alarms that the lifelong rule steers for
 
     def __post_init__(self) -> None:
         # Keeps the cross-products of the choice comparison within 64 bits.

@@ -9,7 +9,7 @@ import numpy as np
 class Learned:
     """One entry a sample."""
 
-    outcome: np.ndarray  # "updated", "committed" or "full"
+    outcome: np.ndarray  # "updated", "committed", "full" or "replaced"
     node: np.ndarray  # the node's number; -1 when full
 
 
@@ -21,4 +21,4 @@ class Classified:
     node: np.ndarray  # the node's number, which under stacks is its slot
     overlap: np.ndarray
     familiar: np.ndarray
-    distance: np.ndarray = None  # type: ignore[assignment]  # from its box, in weight steps
+    distance: np.ndarray  # from its box, in weight steps

@@ -56,11 +56,6 @@ class Outcome(StrEnum):
 
 THESIS_DYNAMICS = tuple(rule for rule in Dynamics if rule != Dynamics.LIFELONG)
 
-DYNAMICS = tuple(map(str, THESIS_DYNAMICS))
-MEMORIES, COMMITS, CHOICES = (tuple(map(str, kind)) for kind in (Memory, Commit, Choice))
-ARITHMETICS = tuple(map(str, Numbers))
-OUTCOMES = tuple(map(str, Outcome))[:3]
-
 
 @dataclass(frozen=True, init=False)
 class Rules:

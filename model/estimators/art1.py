@@ -95,7 +95,9 @@ class ART1(Clusterer, NetworkEstimator):
     def _empty(self, setup: Setup) -> Network:
         if self.vigilance == "auto":
             raise InputError("ART1's vigilance must be a number from 0 to 1, not 'auto'")
-        alpha = as_written(self.alpha).limit_denominator(_DENOMINATOR) or Fraction(1, _DENOMINATOR)
+        alpha = as_written(setup.format.alpha).limit_denominator(_DENOMINATOR) or Fraction(
+            1, _DENOMINATOR
+        )
         rule = arithmetic_of(setup.format, setup.rules)._replace(
             alpha=float(alpha.numerator), gain=float(alpha.denominator)
         )

@@ -90,6 +90,7 @@ class NetworkEstimator(BaseEstimator):
             feature_names=getattr(self, "feature_names_in_", None),
             metadata=self.metadata_,
             vigilance=state.vigilance,
+            alpha=state.setup.format.alpha,
             weights=weights,
         )
 
@@ -120,8 +121,8 @@ class NetworkEstimator(BaseEstimator):
 
         return self._in_chunks(X, work)
 
-    def _setup(self) -> Setup:
-        return Setup.of(self.get_params(deep=False), self.n_features_in_, self._IMPLIED)
+    def _setup(self, alpha: float | None = None) -> Setup:
+        return Setup.of(self.get_params(deep=False), self.n_features_in_, self._IMPLIED, alpha)
 
     @property
     def _fitted(self) -> State:
@@ -138,7 +139,7 @@ class NetworkEstimator(BaseEstimator):
             check_is_fitted(self)
         state = self._state
         if changed(state.setup.params, vars(self)) not in ([], ["n_jobs"]):
-            self._state = self._under(self._setup(), state)
+            self._state = self._under(self._setup(state.setup.format.alpha), state)
         return self._state
 
     def _under(self, setup: Setup, state: State) -> State:

@@ -201,7 +201,7 @@ class BoxEstimator(NetworkEstimator):
         for name, value in vars(self).items():
             if name.endswith("_") and name not in _OF_A_RUN:
                 setattr(other, name, copy.deepcopy(value))
-        setup, vigilance = other._setup(), params.get("vigilance", "auto")
+        setup, vigilance = other._setup(own.setup.format.alpha), params.get("vigilance", "auto")
         # Distances follow the weights' scale, if `params` change it.
         scale = setup.radius(np.inf) / own.setup.radius(np.inf)
         calibration = own.calibration * scale
@@ -210,6 +210,7 @@ class BoxEstimator(NetworkEstimator):
         elif radius is ...:
             radius = own.network.radius and setup.radius(own.network.radius * scale)
         other._restore(
+            setup,
             replace(own.scaling, bits=setup.format.bits),
             own.vigilance if vigilance == "auto" else vigilance,
             other._empty(setup).holding(
@@ -241,7 +242,7 @@ class BoxEstimator(NetworkEstimator):
         """Become the model that `to_record` described. The arguments are already its own."""
         if record.input_range is None or record.labels is None or record.codes is None:
             raise InputError(f"a {record.kind} needs input_range, labels and codes")
-        setup, features = self._named_as(record)._setup(), record.features
+        setup, features = self._named_as(record)._setup(record.alpha), record.features
         reach = record.reach and check_range(record.reach, features)
         network = self._empty(setup).holding(
             schema.matrix(record.weights, "weights"),
@@ -252,6 +253,7 @@ class BoxEstimator(NetworkEstimator):
             map_field=record.map_field and schema.matrix(record.map_field, "map_field"),
         )
         self._restore(
+            setup,
             Scaling(*check_range(record.input_range, features), setup.format.bits, reach),
             record.vigilance,
             network,
@@ -262,12 +264,14 @@ class BoxEstimator(NetworkEstimator):
         )
         return self
 
-    def _restore(self, scaling: Scaling, vigilance: float, network: Network, **rest: Any) -> None:
+    def _restore(
+        self, setup: Setup, scaling: Scaling, vigilance: float, network: Network, **rest: Any
+    ) -> None:
         """Become fitted with parts from outside."""
         check_params(level=vigilance, max_classes=rest["max_classes"])
         if is_clusterer(self):
             rest["labels"] = ONE_CLASS
-        state = State(self._setup(), scaling, network, as_decimal(vigilance), **rest)
+        state = State(setup, scaling, network, as_decimal(vigilance), **rest)
         if not np.isin(network.tags(network.places()), state.labels.tags).all():
             raise InputError(f"each node needs a tag below {len(state.labels)} that has a label")
         self._state = state

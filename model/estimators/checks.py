@@ -55,7 +55,7 @@ _DEMANDS: dict[str, Demand] = {
     "unfamiliar": ("a share from 0 to 0.5", lambda v: _is(numbers.Real, v) and 0 <= v <= 0.5),
     "effort": ("a number above 0 and at most 100", lambda v: _is(numbers.Real, v) and 0 < v <= 100),
     "beta": _RATE,
-    "alpha": _RATE,
+    "alpha": _either(_RATE, _NONE),
     "dynamics": _one_of(*THESIS_DYNAMICS),
     "memory": _one_of(*Memory),
     "commit": _one_of(*Commit),

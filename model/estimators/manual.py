@@ -12,7 +12,7 @@ _ARGUMENTS = {
     "range, so higher makes more and smaller boxes. 'auto' chooses it from the rows.",
     "beta": "The learning rate, above 0 and up to 1.",
     "alpha": "The choice parameter, above 0 and up to 1. Higher favours smaller boxes over "
-    "nearer ones.",
+    "nearer ones. None is 0.001, or 0.125 for a model fitted under 'lifelong'.",
     "dynamics": "How the search moves vigilance after a wrong node: 'flying', 'flying-minus', "
     "'fixed', 'free' or 'floating', from the thesis. Or 'lifelong', which moves boxes both ways "
     "and replaces nodes in a fixed memory.",

@@ -1,6 +1,6 @@
 """All that a fitted estimator holds. A change makes a new one, so a refusal leaves the old."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -14,6 +14,7 @@ from artchip.model.labels import Labels, assign_codes, sort_labels
 from artchip.model.network import Limits, Network
 from artchip.model.rules import FLOAT_EPSILON, Choice, Commit, Dynamics, Memory, Numbers, Rules
 
+_ALPHA, _LIFELONG_ALPHA = 0.001, 0.125
 _LIFELONG_NODES = 256
 
 
@@ -27,8 +28,13 @@ class Setup:
     limits: Limits
 
     @classmethod
-    def of(cls, params: dict[str, Any], features: int, implied: dict[str, Any]) -> Self:
-        """`implied` stands for the arguments that this kind of estimator does not take."""
+    def of(
+        cls, params: dict[str, Any], features: int, implied: dict[str, Any], alpha: float | None
+    ) -> Self:
+        """`implied` stands for the arguments that this kind of estimator does not take.
+
+        `alpha` is the one that existing nodes were fitted under, which an argument of None keeps.
+        """
         check_params(**params)
         given = params | implied
         limits = given.get("stack_depth" if given.get("memory") == Memory.STACKS else "capacity")
@@ -39,10 +45,12 @@ class Setup:
         frac_bits = given["frac_bits"]
         if frac_bits is None:
             frac_bits = 0 if given["beta"] == 1 and not lifelong else 2
-        alpha, beta = as_decimal(given["alpha"]), as_decimal(given["beta"])
+        alpha = given["alpha"] or alpha or (_LIFELONG_ALPHA if lifelong else _ALPHA)
+        sizes = features, int(given["bits"]), int(frac_bits)
+        fmt = Format(*sizes, as_decimal(alpha), as_decimal(given["beta"]))
         return cls(
             params,
-            Format(features, int(given["bits"]), int(frac_bits), alpha, beta),
+            replace(fmt, unfamiliar=as_decimal(given["unfamiliar"])) if lifelong else fmt,
             Rules(**{rule.name: given[rule.name] for rule in fields(Rules) if rule.name in given}),
             np.asarray(limits).tolist(),
         )

@@ -31,7 +31,7 @@ class SupervisedART(Classifier, BoxEstimator):
         self,
         vigilance: float | str = "auto",
         beta: float = 1.0,
-        alpha: float = 0.001,
+        alpha: float | None = None,
         dynamics: str = "flying",
         memory: str = "tags",
         commit: str = "fast",

@@ -94,6 +94,7 @@ class NetworkRecord(Recipe, kw_only=True):
     feature_names: list[str] | None
     metadata: dict[str, Any]
     vigilance: Annotated[float, Meta(ge=0, le=1)]
+    alpha: Annotated[float, Meta(gt=0, le=1)] | None = None
     radius: Distance | None = None
     input_range: Pair | None = None
     reach: Pair | None = None
