@@ -6,8 +6,8 @@ python -m bench.thesis
 import numpy as np
 
 from artchip.data.bundled import PINES_CLASSES
-from artchip.files import write_text
 from artchip.data.schema import Schema
+from artchip.files import write_text
 from artchip.report import figures
 from artchip.workflows.evaluate import Score
 from artchip.workflows.parallel import Workers
@@ -47,7 +47,7 @@ Its scene, with 13 classes and 9,000 training pixels, is not available. Compare 
 | Statlog Landsat, 36 features, 6 classes | The original split, in a new training order |
 
 Unless a section says otherwise, a figure is the mean of the draws for ART-II under `flying`, after
-one pass in 8-bit fixed point. [Benchmarks](benchmarks.md#fixed-point-against-float) measures how
+one pass in 8-bit fixed point. [Benchmarks](benchmarks/fixed_point.md) measures how
 that differs from float."""
 
 
@@ -71,7 +71,7 @@ room for 1,024 nodes.
 The last claim is that one module makes a much cheaper chip than a map field. The thesis gives no
 figure. **{"Held" if saved >= MUCH else "Not held"}** at the thesis' own size: tags save {saved:.0%}
 of the memory bits, where "much" is taken as {MUCH:.0%}.
-[Benchmarks](benchmarks.md#one-module-against-a-map-field) has the routed cores, and the larger
+[Benchmarks](benchmarks/map_field.md) has the routed cores, and the larger
 savings with many classes."""
 
 

@@ -72,7 +72,9 @@ def trial(case: Case, test: np.ndarray, novel: object) -> Iterator[list[float]]:
         result = model.classify(case.X[test])
         yield figures(model.n_nodes_, result.distance, ~result.familiar)
     codes = model.encode(case.X).astype(float)
-    splitter = KFold(10, shuffle=True, random_state=0) if groups is None else GroupKFold(len(set(groups)))
+    splitter = (
+        KFold(10, shuffle=True, random_state=0) if groups is None else GroupKFold(len(set(groups)))
+    )
     held = [nearest(codes, train[b], train[a]) for a, b in splitter.split(train, groups=groups)]
     distance = nearest(codes, test, train)
     yield figures(len(train), distance, distance > np.quantile(np.concatenate(held), 1 - SHARE))
@@ -88,7 +90,9 @@ def run() -> str:
             for model, (nodes, *shares) in zip([*MODELS, "1-NN"], means, strict=True):
                 alarms, found, ideal = (f"{share:.1%}" for share in shares)
                 ratios = [f" ({ratio:.0%})" for ratio in shares[1:] / means[-1, 2:]]
-                found, ideal = (found, ideal) if model == "1-NN" else (found + ratios[0], ideal + ratios[1])
+                found, ideal = (
+                    (found, ideal) if model == "1-NN" else (found + ratios[0], ideal + ratios[1])
+                )
                 rows.append((name, model, f"{nodes:,.0f}", alarms, found, ideal))
     header = "Data", "Model", "Nodes", "False alarms", "Found", f"Found at exactly {SHARE:.0%}"
     return f"""\
