@@ -1,0 +1,1 @@
+"""Learning that never stops, in a fixed memory. Read `plain` first."""
