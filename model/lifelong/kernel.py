@@ -126,7 +126,9 @@ def _track(rule: Arithmetic, ledger: Ledger, distance: int) -> None:
     shift = 2 + (ticks >= 2) + (ticks >= 4) + (ticks >= 8) + (ticks >= 16) + (ticks >= 32)
     way = (distance > radius) - ((later >> PHASE_BITS) - ticks)
     ledger.registers[CLOCK] = later - (later >> PHASE_BITS > LAST_TICK) * (1 << PHASE_BITS)
-    ledger.registers[RADIUS] = min(max(radius + way * (1 + (radius >> shift)), 0), int(rule.span))
+    radius += way * (1 + (radius >> shift))
+    if 0 <= radius <= rule.span:
+        ledger.registers[RADIUS] = radius
 
 
 @step

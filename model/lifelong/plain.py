@@ -157,7 +157,9 @@ class LifelongOracle(Oracle):
         rate = max(nearest(1024 * decimal(self.unfamiliar)), self.unfamiliar > 0)
         tick, self.phase = divmod(self.phase + rate, 1024)
         self.ticks = min(self.ticks + tick, 63)
-        self.radius = min(max(self.radius + step * ((distance > self.radius) - tick), 0), most)
+        radius = self.radius + step * ((distance > self.radius) - tick)
+        if 0 <= radius <= most:
+            self.radius = radius
 
     def counts(self) -> Counter:
         return Counter(node.tag for node in self.nodes)
