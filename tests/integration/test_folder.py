@@ -12,11 +12,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 from artchip import FuzzyARTMAP, SupervisedART
+from artchip.boards.plan import plan
 from artchip.hw import messages
 from artchip.hw.image import Image
 from artchip.sim.costs import SIMULATED_SAMPLES
 from artchip.sim.device import SimulatedCore
 from artchip.sim.integration import write_folder
+from artchip.sim.integration.block import to_block
 from artchip.sim.samples import near_nodes
 from tests.cli.conftest import artchip  # noqa: F401
 from tests.integration.folders import X, Y, compile_c, generated, run, simulate, sized, trained
@@ -48,9 +50,27 @@ def test_the_command_writes_a_folder_that_works(artchip, tmp_path):  # noqa: F81
     assert simulate(Path(found["testbench"]), Path(found["verilog"]))[1].startswith("PASS")
 
 
+def test_a_board_sizes_the_core_and_estimates_it(artchip):  # noqa: F811
+    trained().save("model.json")
+    planned = plan(trained(), "icebreaker", link=False)
+    done = artchip("generate model.json --board icebreaker -o out")
+    assert planned.summary() in done.out
+    assert f"{planned.spec.lanes} lanes" in Path("out/artchip_core.md").read_text()
+    assert f"# {planned.clock_mhz:g} MHz" in Path("out/artchip_core.sdc").read_text()
+
+
+def test_the_command_packs_a_model(artchip):  # noqa: F811
+    trained().save("model.json")
+    found = artchip("pack model.json -o model.bin --json").json
+    assert Path("model.bin").read_bytes() == to_block(trained())
+    assert found["bytes"] == Path("model.bin").stat().st_size
+    assert "overwrite" in artchip("pack model.json -o model.json", status=2).err
+
+
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
+        ({}, "--board ulx3s --fold 2", "a board chooses"),
         ({}, "--name ../up", "start it with a letter"),
         ({}, "--name module", "reserved word"),
         ({}, "--clock 50e6", "in MHz"),

@@ -1,23 +1,25 @@
 """The generated Verilog under Verilator's lint and Icarus, as its datasheet says to run them."""
 
 import re
+import sys
 
 import pytest
 
 from artchip import FuzzyART, tools
 from artchip.hw.core import Core
 from artchip.hw.image import Image
+from artchip.hw.sizing import size_core
 from artchip.hw.verilog import CORE_MODULE, to_verilog
 from artchip.sim.integration import BUSES, render_testbench, write_folder
 from artchip.sim.stimulus import Stimulus
 from tests.integration.folders import generated, run, simulate, sized, trained
 
 CORES = {
-    "plain": ({}, {}, "native"),
     "stacked": ({"memory": "stacks", "dynamics": "floating", "beta": 0.5}, {}, "native"),
     "folded": ({"commit": "slow", "beta": 0.3, "choice": "difference"}, {"fold": 2}, "wishbone"),
     "parts": ({}, {"fold": 2, "ports": "parts"}, "native"),
     "pruned": ({}, {"prune": True}, "native"),
+    "parallel": ({"vigilance": 0.5}, {"engine": "parallel", "lanes": None}, "wishbone"),
     "clusterer": ({"kind": FuzzyART, "bits": 1}, {"lanes": 1}, "native"),
     "axi, parts": ({"bits": 10}, {"fold": 3, "ports": "parts"}, "axi"),
     "wishbone, parts": ({"bits": 12}, {"fold": 2, "ports": "parts"}, "wishbone"),
@@ -70,6 +72,41 @@ def test_no_output_depends_on_an_input_within_a_cycle(core):
     tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "-p", script], files["verilog"].parent)
 
 
+def test_a_reviewer_finds_descriptions_and_plain_names(core):
+    text = core[-1]["verilog"].read_text()
+    assert "\n`timescale 1ns / 1ps\n" in text
+    assert len(re.findall(r"^//.*\nmodule ", text, re.MULTILINE)) == text.count("endmodule") > 5
+    source = re.sub(r"//.*", "", text)
+    assert not re.findall(r"\\\S+|\w*\$(?!signed)\w*|\b_\d+_\b|casez|\(\* (?!ram_style)", source)
+
+
+@pytest.mark.parametrize(
+    ("flow", "ram", "multiplier"),
+    [
+        ("synth_xilinx -flatten -run :map_ffram", "RAMB*", "DSP48E1"),
+        ("synth_intel_alm -run :map_lutram", "MISTRAL_M10K", "MISTRAL_MUL*"),
+    ],
+)
+def test_yosys_infers_other_vendors_rams_and_multipliers(tmp_path, flow, ram, multiplier):
+    model = trained()
+    write_folder(model, size_core(model, lanes=1, spare_nodes=500), tmp_path)
+    wanted = [f"-assert-min 2 t:{ram}", f"-assert-min 2 t:{multiplier}"]
+    left_over = "-assert-none t:$mul t:$macc* a:ram_style=block t:$mem_v2 %i"
+    checks = "; ".join(f"select {check}" for check in [*wanted, left_over])
+    script = f"read_verilog {CORE_MODULE}.v; {flow} -top {CORE_MODULE}; {checks}; tee -o stat stat"
+    tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "-p", script], tmp_path)
+
+
+@pytest.mark.parametrize(("target", "printed"), [("sim", "PASS:"), ("lint", "verilator")])
+def test_fusesoc_runs_the_core_file(tmp_path, monkeypatch, target, printed):
+    for kind in "CACHE", "CONFIG", "DATA":
+        monkeypatch.setenv(f"XDG_{kind}_HOME", str(tmp_path / "home"))
+    generated(tmp_path / "rtl", name="soil")
+    fusesoc = [sys.executable, "-m", "fusesoc.main", "--cores-root", "rtl"]
+    status, log = run(*fusesoc, "run", f"--target={target}", "soil", cwd=tmp_path)
+    assert status == 0 and printed in log and "%Warning" not in log, log
+
+
 def test_waivers_have_reasons_and_leave_real_faults_showing(tmp_path):
     files = generated(tmp_path)
     _, *waivers = files["waivers"].read_text().split("\n\n")
@@ -98,6 +135,8 @@ def flip_bit(match):
     [
         ("native", WEIGHTS, flip_bit, "a wrong result"),
         ("axi", WEIGHTS, flip_bit, "a wrong result"),
+        ("wishbone", WEIGHTS, flip_bit, "a wrong result"),
+        ("wishbone", r"assign irq = .*;", "assign irq = 1'b0;", "a wrong interrupt"),
         ("native", THRESHOLD, r"\1;", "unknown res_"),
         ("native", THRESHOLD, r"\1 = 0;", "a wrong result"),
         ("native", r"\.result_ready\(\w+\)", ".result_ready(1'b0)", "FAIL"),

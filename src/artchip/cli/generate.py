@@ -27,6 +27,9 @@ def generate(
     spare_classes: SpareClasses = 4,
     learning: Learns = True,
     prune: Prune = False,
+    parallel: Annotated[
+        bool, typer.Option("--parallel", help="A lane for every node, for a sample every clock.")
+    ] = False,
     ports: Annotated[
         Literal["whole", "parts"] | None,
         typer.Option(
@@ -59,8 +62,10 @@ def generate(
     from artchip.hw.sizing import size_core
     from artchip.sim.integration import DEFAULT_MHZ, write_folder
 
-    if board and (fold or prune or ports):
-        raise InputError("a board chooses the core's shape; drop --fold, --prune and --ports")
+    if board and (fold or prune or ports or parallel):
+        raise InputError(
+            "a board chooses the core's shape; drop --fold, --prune, --ports and --parallel"
+        )
     network = load(model)
     options: dict[str, Any] = {
         "spare_nodes": spare_nodes,
@@ -75,6 +80,7 @@ def generate(
         notes, sizes = [*planned.notes, planned.summary()], {"estimate": asdict(planned.estimate)}
     else:
         options |= {"ports": ports} if ports else {}
+        options |= {"engine": "parallel"} if parallel else {}
         spec, usual_mhz = size_core(network, lanes, fold, prune=prune, **options), DEFAULT_MHZ
         notes, sizes = [], {}
     mhz = usual_mhz if clock is None else clock
