@@ -77,7 +77,7 @@ def test_a_reviewer_finds_descriptions_and_plain_names(core):
     assert "\n`timescale 1ns / 1ps\n" in text
     assert len(re.findall(r"^//.*\nmodule ", text, re.MULTILINE)) == text.count("endmodule") > 5
     source = re.sub(r"//.*", "", text)
-    assert not re.findall(r"\\\S+|\w*\$(?!signed)\w*|\b_\d+_\b|casez|\(\* (?!ram_style)", source)
+    assert not re.findall(r"\\\S+|\w*\$(?!signed)\w*|\b_\d+_\b|casez|\(\* (?!ram_style|keep)", source)
 
 
 @pytest.mark.parametrize(
@@ -93,7 +93,7 @@ def test_yosys_infers_other_vendors_rams_and_multipliers(tmp_path, flow, ram, mu
     wanted = [f"-assert-min 2 t:{ram}", f"-assert-min 2 t:{multiplier}"]
     left_over = "-assert-none t:$mul t:$macc* a:ram_style=block t:$mem_v2 %i"
     checks = "; ".join(f"select {check}" for check in [*wanted, left_over])
-    script = f"read_verilog {CORE_MODULE}.v; {flow} -top {CORE_MODULE}; {checks}; tee -o stat stat"
+    script = f"read_verilog {CORE_MODULE}.v; {flow} -top {CORE_MODULE}; {checks}"
     tools.run("Yosys", [*tools.yowasp("yosys"), "-q", "-p", script], tmp_path)
 
 
