@@ -17,6 +17,7 @@ from artchip.cli.compare import compare
 from artchip.cli.demo import demo
 from artchip.cli.evaluate import evaluate
 from artchip.cli.generate import generate
+from artchip.cli.pack import pack
 from artchip.cli.read import read
 from artchip.cli.sweep import sweep
 from artchip.cli.teach import teach
@@ -42,6 +43,7 @@ app.command()(command(read))
 app.command()(command(compare))
 app.command()(command(sweep))
 app.command()(command(generate))
+app.command()(command(pack))
 app.command()(command(verify))
 app.command()(command(build))
 app.command()(command(board))

@@ -67,7 +67,9 @@ class FormatOptions:
 
 @dataclass(frozen=True)
 class NetworkOptions:
-    alpha: Annotated[float, option("ALPHA", "The choice parameter.")] = 0.001
+    alpha: Annotated[
+        float | None, option("ALPHA", "The choice parameter. By default 0.001; 0.125 if lifelong.")
+    ] = None
     memory: Annotated[
         Literal["tags", "stacks"], option(None, "Supervised ART-I's memory, or ART-II's.")
     ] = "tags"

@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from artchip.errors import InputError
 from artchip.model.estimators.checks import check_params
-from artchip.model.format import Format
+from artchip.model.estimators.state import Setup
 from artchip.workflows.evaluate import Split
 from artchip.workflows.parallel import Workers
 from artchip.workflows.study import pinned
@@ -121,9 +121,9 @@ def compare(
 
 
 def _fits(estimator: Any, features: int, bits: int, frac_bits: int) -> bool:
-    check_params(bits=bits, frac_bits=frac_bits, alpha=estimator.alpha)
+    check_params(bits=bits, frac_bits=frac_bits)
     try:
-        Format(features, bits, frac_bits, estimator.alpha, estimator.beta)
+        Setup.of(estimator.get_params() | {"bits": bits, "frac_bits": frac_bits}, features, {})
     except InputError:
         return False
     return True
