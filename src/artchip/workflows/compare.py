@@ -123,7 +123,9 @@ def compare(
 def _fits(estimator: Any, features: int, bits: int, frac_bits: int) -> bool:
     check_params(bits=bits, frac_bits=frac_bits)
     try:
-        Setup.of(estimator.get_params() | {"bits": bits, "frac_bits": frac_bits}, features, {})
+        Setup.of(
+            estimator.get_params() | {"bits": bits, "frac_bits": frac_bits}, features, {}, None
+        )
     except InputError:
         return False
     return True
