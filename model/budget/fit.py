@@ -169,10 +169,12 @@ class Budget:
                 right[plan] = network.tags(network.classify(held.samples)[0]) == held.tags
             progress("Trying simpler models", done, len(plans))
         # Rows gained, less one standard error of that paired count and less what is negligible.
-        bar = right[whole].sum() + _NEGLIGIBLE * len(held.tags)
+        # The rows of a group gain or lose together, so they count as one draw.
+        draws = np.arange(len(held.tags)) if held.groups is None else held.groups
+        gains = {plan: np.bincount(draws, hits * 1 - right[whole]) for plan, hits in right.items()}
         leads = {
-            plan: hits.sum() - bar - np.sqrt((hits != right[whole]).sum())
-            for plan, hits in right.items()
+            plan: gain.sum() - np.linalg.norm(gain) - _NEGLIGIBLE * len(held.tags)
+            for plan, gain in gains.items()
         }
         better = sorted((plan for plan in leads if leads[plan] > 0), key=lambda plan: -leads[plan])
         return [(plan, trials[plan]) for plan in (*better, whole)]

@@ -41,7 +41,8 @@ def test_no_class_is_hidden_however_rare_or_remote(classes, tmp_path):
     SupervisedART().fit(*table(*classes)).save(tmp_path / "model.json")
     model = load(tmp_path / "model.json")
     assert worst_recall(model, *classes) > 0.95
-    assert model.classify([[mean, 0] for *_, mean in classes]).familiar.all()
+    X, y = table(*classes)
+    assert all(model.classify(X[y == label]).familiar.mean() > 0.9 for label in set(y))
     assert not model.classify([[1e7, 0]]).familiar.any()
 
 
