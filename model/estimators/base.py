@@ -19,6 +19,7 @@ from artchip.model.estimators.state import Setup, State, changed
 from artchip.model.format import as_decimal
 from artchip.model.io import schema
 from artchip.model.network import Network
+from artchip.model.networks import network_of
 from artchip.model.results import Classified, Learned
 from artchip.model.rules import Outcome
 from artchip.model.samples import check_samples
@@ -101,7 +102,7 @@ class NetworkEstimator(BaseEstimator):
         return self
 
     def _empty(self, setup: Setup) -> Network:
-        return Network.of(setup.format, setup.rules, setup.limits)
+        return network_of(setup.format, setup.rules, setup.limits)
 
     def _answers(self, places: np.ndarray) -> np.ndarray:
         """What the nodes at these places answer."""

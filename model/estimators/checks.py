@@ -9,7 +9,7 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.limits import MAX_CLASSES, MAX_NODES
-from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Dynamics, Memory, Numbers
+from artchip.model.rules import Choice, Commit, Dynamics, Memory, Numbers
 
 # What a value must be, in words, and the test of it.
 Demand = tuple[str, Callable[[Any], bool]]
@@ -56,7 +56,7 @@ _DEMANDS: dict[str, Demand] = {
     "effort": ("a number above 0 and at most 100", lambda v: _is(numbers.Real, v) and 0 < v <= 100),
     "beta": _RATE,
     "alpha": _either(_RATE, _NONE),
-    "dynamics": _one_of(*THESIS_DYNAMICS),
+    "dynamics": _one_of(*Dynamics),
     "memory": _one_of(*Memory),
     "commit": _one_of(*Commit),
     "choice": _one_of(*Choice),

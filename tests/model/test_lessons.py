@@ -144,3 +144,42 @@ def test_voters_count_each_row_once():
 def test_help_describes_every_parameter(kind):
     for name, parameter in inspect.signature(kind).parameters.items():
         assert f"\n{name} : default={parameter.default!r}\n    " in kind.__doc__
+
+
+@pytest.mark.parametrize(
+    "start",
+    [
+        lambda: SupervisedART(dynamics="lifelong", capacity=12).fit(X[::2], y[::2]),
+        lambda: SupervisedART(dynamics="lifelong", capacity=12).partial_fit(X[::2], y[::2]),
+        lambda: SupervisedART(dynamics="lifelong", budget=12).fit(X[::2], y[::2]),
+        lambda: SupervisedART(budget=12).fit(X[::2], y[::2]).set_params(dynamics="lifelong"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::artchip.model.scaling.SaturationWarning")
+def test_every_copy_of_a_lifelong_model_goes_on_alike(start, tmp_path):
+    model = start()
+    assert model.score(X, y) > 0.85
+    model.partial_fit(X[1::2], y[1::2]).forget(1)
+    parts = model.weights_, model.node_codes_, model.code_labels_
+    copies = [
+        reloaded(model, tmp_path),
+        pickle.loads(pickle.dumps(model)),
+        model.with_nodes(*parts, node_states=model.node_states_, state=model.state_),
+    ]
+    rng = np.random.default_rng(0)
+    lesson = X[rng.integers(150, size=400)], rng.integers(4, size=400)
+
+    def after(each):
+        return (
+            vars(each.learn(*lesson)),
+            each.weights_,
+            each.node_states_,
+            each.state_,
+            each.radius_,
+        )
+
+    expected = after(model)
+    assert "replaced" in expected[0]["outcome"]
+    assert (model.n_nodes_, model.format_.frac_bits) == (12, 2)
+    for each in copies:
+        np.testing.assert_equal(after(each), expected)
