@@ -37,6 +37,15 @@ from artchip.sim.integration.text import as_bytes, render
 from artchip.sim.integration.vectors import acceptance_commands, tables, vectors
 
 DEFAULT_MHZ = 50.0
+_ENDINGS = {
+    "verilog": ".v",
+    "testbench": "_tb.v",
+    "header": ".h",
+    "waivers": ".vlt",
+    "constraints": ".sdc",
+    "fusesoc": ".core",
+    "datasheet": ".md",
+}
 # Each puts its ports on a core, given the number for the ID register.
 BUSES: dict[str, Callable[[Core, int], wiring.Component]] = {
     "native": lambda core, _: FlatPorts(core),
@@ -81,18 +90,22 @@ def write_folder(
         "cycles": cycles,
         "timing": timing,
     }
-    files = {
-        "verilog": (".v", verilog),
-        "testbench": ("_tb.v", render_testbench(top, core, bus, commands, name)),
-        "header": (".h", render("header.h", **values, **_software(model))),
-        "waivers": (".vlt", render("waivers.vlt", **values)),
-        "constraints": (".sdc", render("clock.sdc", **values)),
-        "fusesoc": (".core", render("fusesoc.core", **values)),
-        "datasheet": (".md", render("datasheet.md", **values, **sheet)),
+    texts = {
+        "verilog": verilog,
+        "testbench": render_testbench(top, core, bus, commands, name),
+        "header": render("header.h", **values, **_software(model)),
+        "waivers": render("waivers.vlt", **values),
+        "constraints": render("clock.sdc", **values),
+        "fusesoc": render("fusesoc.core", **values),
+        "datasheet": render("datasheet.md", **values, **sheet),
     }
-    paths = {role: Path(directory, name + ending) for role, (ending, _) in files.items()}
-    write_together({paths[role]: text for role, (_, text) in files.items()})
+    paths = folder_paths(directory, name)
+    write_together({paths[role]: text for role, text in texts.items()})
     return paths
+
+
+def folder_paths(directory: str | os.PathLike[str], name: str) -> dict[str, Path]:
+    return {role: Path(directory, name + ending) for role, ending in _ENDINGS.items()}
 
 
 def render_testbench(

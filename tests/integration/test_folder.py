@@ -88,6 +88,11 @@ def test_bad_requests_write_nothing(artchip, model, options, message):  # noqa: 
     assert not Path("out").exists()
 
 
+def test_the_model_is_never_replaced(artchip):  # noqa: F811
+    trained().save("soil.core")
+    assert "overwrite" in artchip("generate soil.core --name soil -o .", status=2).err
+
+
 def test_a_model_without_nodes_gives_an_empty_core(tmp_path):
     model = trained()
     files = generated(tmp_path, model.with_nodes([], [], model.code_labels_[:0]))

@@ -77,7 +77,9 @@ def test_a_reviewer_finds_descriptions_and_plain_names(core):
     assert "\n`timescale 1ns / 1ps\n" in text
     assert len(re.findall(r"^//.*\nmodule ", text, re.MULTILINE)) == text.count("endmodule") > 5
     source = re.sub(r"//.*", "", text)
-    assert not re.findall(r"\\\S+|\w*\$(?!signed)\w*|\b_\d+_\b|casez|\(\* (?!ram_style|no_rw_check)", source)
+    assert not re.findall(
+        r"\\\S+|\w*\$(?!signed)\w*|\b_\d+_\b|casez|\(\* (?!ram_style|no_rw_check)", source
+    )
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from artchip.cli.options import (
     Prune,
     SpareClasses,
     SpareNodes,
+    protect,
 )
 from artchip.errors import InputError
 
@@ -60,12 +61,13 @@ def generate(
     """Write a core that holds MODEL: Verilog, testbench, C header, constraints and datasheet."""
     from artchip import load
     from artchip.hw.sizing import size_core
-    from artchip.sim.integration import DEFAULT_MHZ, write_folder
+    from artchip.sim.integration import DEFAULT_MHZ, folder_paths, write_folder
 
     if board and (fold or prune or ports or parallel):
         raise InputError(
             "a board chooses the core's shape; drop --fold, --prune, --ports and --parallel"
         )
+    protect([model], *folder_paths(output, name).values())
     network = load(model)
     options: dict[str, Any] = {
         "spare_nodes": spare_nodes,
