@@ -15,7 +15,7 @@ from artchip.sim.reference import Reference
 from artchip.sim.samples import near_nodes
 
 # Enough to reach every part of a core, and few enough for an event-driven simulator.
-_SAMPLES, _READS = 12, 64
+_SAMPLES, _READS, _READ_PARTS = 12, 64, 512
 
 
 def acceptance_commands(image: Image) -> Commands:
@@ -27,7 +27,8 @@ def acceptance_commands(image: Image) -> Commands:
     extremes = np.outer([0, (1 << spec.format.bits) - 1], np.ones(spec.format.features, np.int64))
     learn, count = messages.learn(spec, lessons, labels), messages.count(spec)[:_READS]
 
-    spread = np.linspace(0, len(image.labels), _READS, endpoint=False)[: _READS * len(image.labels)]
+    most = min(_READS, max(4, _READ_PARTS // spec.transfers), len(image.labels))
+    spread = np.linspace(0, len(image.labels), most, endpoint=False)
     nodes = np.unique(spread.astype(np.int64))
     reads = Commands.of(Op.READ, image.labels[nodes], image.numbers[nodes])
     first = np.flatnonzero(image.numbers < 2)[:_SAMPLES]
