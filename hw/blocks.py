@@ -5,6 +5,7 @@ from typing import Any
 from artchip.hw.baseline.map_field import MapFieldLayer
 from artchip.hw.category_layer import CategoryLayer
 from artchip.hw.chain.layer import ChainLayer
+from artchip.hw.lifelong.layer import LifelongLayer, ShallowLayer
 from artchip.hw.parallel.dispatcher import CREDIT_DELAY, QUEUE_DELAY
 from artchip.hw.parallel.layer import RegisterLayer
 from artchip.hw.pruning.grouped_memory import GroupedMemory
@@ -18,6 +19,8 @@ from artchip.hw.tag_memory import TagMemory
 def layer_type(spec: CoreSpec) -> Any:
     if spec.engine == Engine.PARALLEL:
         return RegisterLayer
+    if spec.lifelong:
+        return ShallowLayer if spec.lut_ram else LifelongLayer
     if spec.class_memory == ClassMemory.MAP:
         return MapFieldLayer
     return PrunedLayer if spec.prune else ChainLayer if spec.chains else CategoryLayer

@@ -79,8 +79,11 @@ class CategoryLayer(wiring.Component):
 
     def __init__(self, spec: CoreSpec, image: Image, **ports: Any) -> None:
         self.spec, self._image = spec, image
-        self.ranker = self.ranker_type(spec, image.headers(spec.lanes))
+        self.ranker = self._ranker()
         super().__init__(layer_ports(spec) | ports)
+
+    def _ranker(self) -> Any:
+        return self.ranker_type(self.spec, self._image.headers(self.spec.lanes))
 
     @staticmethod
     def visit_delay(spec: CoreSpec) -> int:

@@ -35,7 +35,7 @@ class Controller(wiring.Component):
         A classification's follows its winner by one cycle, at up to one a cycle.
     """
 
-    def __init__(self, spec: CoreSpec, image: Image) -> None:
+    def __init__(self, spec: CoreSpec, image: Image, **ports: Any) -> None:
         self._spec = spec
         self._thresholds = Thresholds(
             spec.format.input_norm,
@@ -57,6 +57,7 @@ class Controller(wiring.Component):
                 "forget": Out(stream.Signature(spec.label_bits)),
                 "clear": Out(1),
                 "result": Out(stream.Signature(result_layout(spec))),
+                **ports,
             }
         )
 

@@ -9,6 +9,7 @@ from amaranth.lib import wiring
 from artchip.hw import timing
 from artchip.hw.commands import core_signature
 from artchip.hw.image import Image
+from artchip.hw.lifelong.core import LifelongCore
 from artchip.hw.parallel.core import ParallelCore
 from artchip.hw.scanning_core import ScanningCore
 from artchip.hw.spec import CoreSpec, Engine, Ports
@@ -42,7 +43,8 @@ class Core(wiring.Component):
         self.image = Image.empty(spec) if image is None else image
         self.latency = timing.classify_latency(spec, spec.rows)
         self.in_flight = timing.in_flight(spec)
-        self.engine = _ENGINES[spec.engine](replace(spec, ports=Ports.PARTS), self.image)
+        engine = LifelongCore if spec.lifelong else _ENGINES[spec.engine]
+        self.engine = engine(replace(spec, ports=Ports.PARTS), self.image)
         super().__init__(core_signature(spec))
 
     def elaborate(self, platform: Any) -> Module:

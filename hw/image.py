@@ -79,7 +79,8 @@ class Image:
         order = by_position(weights, spec.lanes) if spec.prune else slice(None)
         nodes = weights[order], model.node_codes_[order], model.node_numbers_[order]
         familiar, threshold = model.thresholds(), spec.format.threshold(model.vigilance_)
-        return cls(spec, *nodes, threshold, int(familiar.level), int(familiar.radius))
+        states = (model.node_states_, model.state_) if spec.lifelong else (0, 0)
+        return cls(spec, *nodes, threshold, int(familiar.level), int(familiar.radius), *states)
 
     @classmethod
     def empty(cls, spec: CoreSpec) -> "Image":

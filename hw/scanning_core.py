@@ -36,9 +36,15 @@ class ScanningCore(wiring.Component):
         self.memory = memory_type(spec)(spec, image)
         self.feeder = Feeder(spec)
         self.layer = layer_type(spec)(spec, image)
-        self.updater = Updater(spec)
-        self.controller = Controller(spec, image)
+        self.updater, self.controller = self._control(image)
         super().__init__(core_signature(spec))
+
+    def _control(self, image: Image) -> tuple[Any, Any]:
+        return Updater(self.spec), Controller(self.spec, image)
+
+    def _busy(self) -> list[Any]:
+        """What else says that the nodes are changing, besides a task."""
+        return []
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -59,7 +65,7 @@ class ScanningCore(wiring.Component):
             m.d.comb += self.feeder.codes.eq(delayed(m, sample, name="sample"))
         else:
             self._take_parts(m)
-        connect_control(m, self.spec, self)
+        connect_control(m, self.spec, self, *self._busy())
         return m
 
     def _take_parts(self, m: Module) -> None:
@@ -87,7 +93,7 @@ def take_whole_commands(m: Module, core: Any) -> None:
     ]
 
 
-def connect_control(m: Module, spec: CoreSpec, core: Any) -> None:
+def connect_control(m: Module, spec: CoreSpec, core: Any, *busy: Any) -> None:
     """Connect all that happens after a winner: the controller, the updater and forgetting."""
     controller, updater, memory = core.controller, core.updater, core.memory
     for source, sink in (
@@ -105,6 +111,8 @@ def connect_control(m: Module, spec: CoreSpec, core: Any) -> None:
         wiring.connect(m, source, sink)
 
     idle = updater.task.ready
+    for flag in busy:
+        idle = idle & ~flag
     if Op.FORGET in spec.ops and spec.stacked:
         wiring.connect(m, controller.forget, memory.forget)
     elif Op.FORGET in spec.ops:

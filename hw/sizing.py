@@ -12,6 +12,7 @@ from artchip.limits import MAX_CHIP_CLASSES
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.estimators.fuzzy_art import FuzzyART
 from artchip.model.estimators.supervised import SupervisedART
+from artchip.model.lifelong.state import alarm_rate
 
 DEFAULT_LANES = 8
 SPARE_CLASSES = 4
@@ -136,14 +137,17 @@ def has_crossed_boxes(model: BoxEstimator) -> bool:
     return bool(model.rules_.commit == "slow" or largest > model.format_.input_norm)
 
 
-def with_limits(model: Model, spec: CoreSpec, weights: Any, codes: Any, labels: Any) -> Model:
+def with_limits(
+    model: Model, spec: CoreSpec, weights: Any, codes: Any, labels: Any, **extras: Any
+) -> Model:
     """A model like `model` that holds these nodes and fills up exactly when the core does."""
     limit = {"stack_depth": list(spec.depths)} if spec.stacked else {"capacity": spec.capacity}
-    return model.with_nodes(weights, codes, labels, max_classes=spec.classes, **limit)
+    return model.with_nodes(weights, codes, labels, max_classes=spec.classes, **limit, **extras)
 
 
 def as_on_core(model: Model, spec: CoreSpec) -> Model:
-    return with_limits(model, spec, model.weights_, model.node_codes_, model.code_labels_)
+    nodes = model.weights_, model.node_codes_, model.code_labels_
+    return with_limits(model, spec, *nodes, node_states=model.node_states_, state=model.state_)
 
 
 def as_cleared(model: Model, spec: CoreSpec) -> Model:
@@ -203,5 +207,6 @@ def _fixed_settings(clusters: bool, fmt: Any, rules: Any) -> dict[str, tuple[obj
     }
     return {name: (value, value) for name, value in plain.items()} | {
         "alpha": (fmt.alpha_q if rules.choice == "weber" else fmt.shift, fmt.alpha),
-        "beta": (fmt.beta_q, fmt.beta),
+        "beta": (fmt.beta_q * (rules.dynamics != "lifelong"), fmt.beta),
+        "unfamiliar": (alarm_rate(fmt), fmt.unfamiliar),
     }

@@ -15,6 +15,7 @@ from artchip.limits import (
     MAX_PARALLEL_BITS,
 )
 from artchip.model.format import Format
+from artchip.model.lifelong.state import CLOCK_BITS, NODE_BITS
 from artchip.model.rules import Rules
 
 
@@ -104,10 +105,26 @@ class CoreSpec:
             raise InputError("slow commitment makes crossed boxes; leave crossed_boxes on")
         if self.class_memory == "map" and self.rules.dynamics != "flying":
             raise InputError("a map field tracks matches; use the flying dynamics")
+        if self.lifelong:
+            self._check_lifelong()
         if self.prune and not self.prunable:
             raise InputError(
                 "pruning needs tags, a fold of 1, no crossed boxes, and the flying, "
                 "flying-minus or fixed dynamics; leave prune off"
+            )
+
+    def _check_lifelong(self) -> None:
+        if self.class_memory != ClassMemory.TAGS or self.rules.choice != "difference":
+            raise InputError("the lifelong rule needs tags and the difference choice")
+        if self.lanes.bit_count() > 1:
+            raise InputError(
+                f"a lifelong core's lanes are a power of two, not {self.lanes}; "
+                f"try {1 << self.lanes.bit_length() - 1}"
+            )
+        if self.prune or self.chains or not self.crossed_boxes:
+            raise InputError(
+                "the lifelong rule moves boxes both ways and scans every node; leave out prune, "
+                "chains and crossed_boxes"
             )
 
     def _check_parallel(self) -> None:
@@ -142,7 +159,7 @@ class CoreSpec:
     def chainable(self, chains: int) -> bool:
         """A chain takes its lanes in pairs, and hands back one distance a cycle."""
         paired = chains > 0 and chains.bit_count() == 1 and not self.lanes % (2 * chains)
-        return paired and self.lanes // chains <= self.fold - 2
+        return paired and not self.lifelong and self.lanes // chains <= self.fold - 2
 
     @property
     def ops(self) -> frozenset[Op]:
@@ -161,6 +178,11 @@ class CoreSpec:
     @property
     def stacked(self) -> bool:
         return self.class_memory == "stacks"
+
+    @property
+    def lifelong(self) -> bool:
+        """Whether it learns by the lifelong rule. Any core can classify with that rule's nodes."""
+        return self.learning and self.rules.dynamics == "lifelong"
 
     @property
     def pivots(self) -> bool:
@@ -204,7 +226,13 @@ class CoreSpec:
     @property
     def state_bits(self) -> int:
         """What a lifelong learner keeps besides weights, for each node and for itself."""
-        return 32 * (self.rules.dynamics == "lifelong")
+        return max(NODE_BITS, CLOCK_BITS + self.number_bits) * self.lifelong
+
+    @property
+    def lut_ram(self) -> bool:
+        """Whether the lanes are so many and so shallow that their nodes lie in LUT RAM."""
+        shallow = self.lanes >= 8 and self.rows * self.fold <= 16
+        return self.lifelong and self.ram_registers and shallow
 
     @property
     def ram_delay(self) -> int:

@@ -2,6 +2,9 @@
 
 from artchip.hw.blocks import layer_type, memory_type, queue_depth
 from artchip.hw.commands import Op
+from artchip.hw.lifelong.judge import JUDGE_DELAY
+from artchip.hw.lifelong.learner import STEPS, Learner
+from artchip.hw.lifelong.mover import MOVE_DELAY
 from artchip.hw.parallel.dispatcher import QUEUE_DELAY
 from artchip.hw.pruning.speculation import CHECK_DELAY
 from artchip.hw.spec import CoreSpec, Engine, ceil_div
@@ -42,7 +45,9 @@ def classify_cycles(spec: CoreSpec, rows: int) -> int:
 
 def most_scans(spec: CoreSpec) -> int:
     """The scans that learning one sample can take, whatever the data."""
-    if spec.rules.dynamics == Dynamics.FIXED:
+    if spec.lifelong:
+        scans = 1 + min(spec.classes, spec.capacity)  # a new class tries one donor after another
+    elif spec.rules.dynamics == Dynamics.FIXED:
         scans = 1
     elif spec.pivots:
         scans = 2 * spec.capacity + 1
@@ -63,12 +68,13 @@ def _find(spec: CoreSpec) -> int:
 
 def _send(spec: CoreSpec) -> int:
     """A task that reads nothing, to its last part."""
-    return spec.fold - 1 + Updater.delay(spec)
+    return _rewrite(spec) if spec.lifelong else spec.fold - 1 + Updater.delay(spec)
 
 
 def _rewrite(spec: CoreSpec) -> int:
     """A task that reads a node and writes it back. Reads and writes take turns, a loop's worth."""
-    loop = _FEEDER + layer_type(spec).delays(spec).fetched + Updater.delay(spec)
+    move = MOVE_DELAY if spec.lifelong else Updater.delay(spec)
+    loop = _FEEDER + layer_type(spec).delays(spec).fetched + move
     if spec.chains:  # the loop depends on the lane
         return 2 * spec.fold + loop
     return spec.fold + loop * ceil_div(spec.fold, loop)
@@ -80,8 +86,20 @@ def _peek(spec: CoreSpec) -> int:
     return 1 + _FEEDER + max(delays.fetched, delays.report) + _REPORTED
 
 
+def _lifelong_cycles(spec: CoreSpec, rows: int, scans: int) -> int:
+    """From the first scan's request to the verdict.
+
+    One scan is the rule. The bound for more also covers the recount that follows an edit.
+    """
+    finds = scan_cycles(spec, rows) - _QUEUE - spec.ram_registers
+    steps = STEPS * _rewrite(spec) if spec.fold > 1 else STEPS - 2 + _rewrite(spec) - MOVE_DELAY
+    return scans * (finds + JUDGE_DELAY + 1) + steps + (scans > 1) * Learner.recount_cycles(spec)
+
+
 def learn_cycles(spec: CoreSpec, rows: int, scans: int) -> int:
     """The most that learning one sample alone takes, if its search has `scans` scans."""
+    if spec.lifelong:
+        return _HELD + _lifelong_cycles(spec, rows, scans) + _DONE + _RESULT
     search = scans * (scan_cycles(spec, rows) + _VERDICT)
     return _HELD + _offer(spec) + search + _find(spec) + _rewrite(spec) + _DONE + _RESULT
 

@@ -21,6 +21,19 @@ def _rule_delay(spec: CoreSpec) -> int:
     return LearningRule.delay(spec.format.beta_q) * spec.learning
 
 
+def updater_ports(spec: CoreSpec) -> dict[str, Any]:
+    return {
+        "task": In(stream.Signature(layouts.task(spec))),
+        "done": Out(flow(layouts.done(spec))),
+        "part": Out(range(spec.fold)),
+        "operand": In(spec.part_bits),
+        "access": Out(flow(layouts.access(spec))),
+        "fetched": In(flow(spec.part_bits)),
+        "report": In(flow(layouts.report(spec))),
+        "stored": Out(flow(layouts.stored(spec))),
+    }
+
+
 class Updater(wiring.Component):
     """Each part is written back as soon as it has been read and moved, so no node is held whole.
 
@@ -45,18 +58,7 @@ class Updater(wiring.Component):
 
     def __init__(self, spec: CoreSpec) -> None:
         self._spec = spec
-        super().__init__(
-            {
-                "task": In(stream.Signature(layouts.task(spec))),
-                "done": Out(flow(layouts.done(spec))),
-                "part": Out(range(spec.fold)),
-                "operand": In(spec.part_bits),
-                "access": Out(flow(layouts.access(spec))),
-                "fetched": In(flow(spec.part_bits)),
-                "report": In(flow(layouts.report(spec))),
-                "stored": Out(flow(layouts.stored(spec))),
-            }
-        )
+        super().__init__(updater_ports(spec))
 
     @staticmethod
     def delay(spec: CoreSpec) -> int:

@@ -9,10 +9,8 @@ from artchip.errors import InputError
 from artchip.model.format import Format
 from artchip.model.lifelong.network import LifelongNetwork
 from artchip.model.lifelong.plain import LifelongOracle, Record
-from artchip.model.lifelong.state import MOST, Fields
-from artchip.model.rules import Outcome, Rules
-
-RULES = Rules("lifelong", choice="difference")
+from artchip.model.rules import Outcome
+from tests.lifelong.streams import RULES, aged_nodes, stream
 
 # features, bits, frac_bits, alpha, capacity, classes, unfamiliar
 CASES = [
@@ -23,15 +21,6 @@ CASES = [
     (4, 16, 8, 0.001, 40, 2, 0.2),  # costs that a float32 cannot tell apart
     (5, 4, 2, 0.25, 70, 12, 0.05),
 ]
-
-
-def stream(rng, features, bits, classes, rows):
-    """Overlapping classes: some in runs, some rare, some mislabelled."""
-    tags = np.repeat(rng.zipf(1.5, rows) % classes, rng.choice([1, 1, 1, 9], rows))[:rows]
-    centres = rng.random((classes, features))
-    places = (centres[tags] + rng.normal(0, 0.15, (rows, features))).clip(0, 1)
-    noisy = np.where(rng.random(rows) < 0.1, rng.integers(classes, size=rows), tags)
-    return np.rint(places * (2**bits - 1)).astype(int), noisy
 
 
 def held_by(oracle):
@@ -59,13 +48,9 @@ def test_the_kernel_follows_the_plain_rule(case, aged):
     oracle = LifelongOracle(
         alpha=alpha, bits=bits, frac_bits=frac_bits, capacity=capacity, unfamiliar=unfamiliar
     )
-    for number, (sample, tag) in enumerate(
-        zip(*stream(rng, features, bits, classes, aged * (capacity - 1)), strict=True)
-    ):
-        weights = oracle.input(sample.tolist()) + rng.integers(-2, 2, 2 * features) * fmt.one // 16
-        age = rng.choice([0, 3, 15, 63, 250, 1020, 2040])
-        state = Fields(int(age), *(int(rng.integers(most + 1)) for most in MOST[1:]))
-        oracle.nodes.append(Record(weights.clip(0, fmt.one).tolist(), int(tag), number, *state))
+    nodes = aged_nodes(rng, fmt, classes, aged * (capacity - 1))
+    for number, (weights, tag, state) in enumerate(zip(*nodes, strict=True)):
+        oracle.nodes.append(Record(weights.tolist(), int(tag), number, *state))
     oracle.ticks = 30 * aged
     weights, tags, node_states, state, _ = held_by(oracle)
     network = LifelongNetwork.of(fmt, RULES, capacity).holding(weights, tags, 0, node_states, state)

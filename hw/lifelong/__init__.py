@@ -1,0 +1,1 @@
+"""The core that learns by the lifelong rule. `artchip.model.lifelong.plain` states the rule."""
