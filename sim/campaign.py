@@ -111,12 +111,17 @@ class Campaign:
 
     def _time_alone(self, commands: Commands) -> None:
         spec, core = self._spec, self._core
-        self._send(commands, alone=True)
+        statuses = self._send(commands, alone=True).status
         bounds = np.full(len(commands), timing.access_cycles(spec))
         bounds[commands.op == Op.CLASSIFY] = timing.classify_latency(spec, spec.rows)
         if spec.learning:
             longest = timing.learn_cycles(spec, spec.rows, timing.most_scans(spec))
             bounds[commands.op == Op.LEARN] = longest
+        if spec.state_bits:
+            # A lifelong core recounts its classes unless it has just learned.
+            learned = np.isin(statuses, [Status.UPDATED, Status.COMMITTED, Status.REPLACED])
+            recounts = (commands.op == Op.LEARN) & ~np.append(False, learned[:-1])
+            bounds[recounts] = timing.worst_cycles(spec)
         if Op.FORGET in spec.ops:
             bounds[commands.op == Op.FORGET] = timing.forget_cycles(spec)
         for at in np.flatnonzero(core.received - core.sent > bounds):

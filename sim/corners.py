@@ -146,7 +146,7 @@ def _match_tracking(spec: CoreSpec) -> Iterator[Commands]:
 
 
 def _ranges(spec: CoreSpec) -> Iterator[Commands]:
-    """The largest norm, weight and thresholds, one more, and a threshold with one bit set far above."""
+    """The largest norm, weight and threshold, one more, and a threshold with a high bit set."""
     most = spec.format.input_norm
     for distance in 0, 1, most:
         yield from (_node(spec, most, distance), _READ)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Hashable
 from copy import copy
 from itertools import pairwise
-from typing import Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,7 +13,9 @@ from artchip.hw.image import Image, pack, unpack
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
 from artchip.model.familiar import Thresholds
+from artchip.model.lifelong.state import CLOCK_BITS, NODE_BITS
 from artchip.model.network import Network
+from artchip.model.networks import network_of
 from artchip.model.rules import Outcome
 from artchip.progress import Progress, silent
 from artchip.sim.framing import MISFRAMED
@@ -23,6 +25,12 @@ _SETS = {Op.SET_VIGILANCE: "vigilance", Op.SET_LEVEL: "level", Op.SET_RADIUS: "r
 _GETS = {Op.GET_VIGILANCE: "vigilance", Op.GET_LEVEL: "level", Op.GET_RADIUS: "radius"}
 
 
+class _Node(NamedTuple):
+    weights: np.ndarray
+    label: int
+    state: int
+
+
 class Reference:
     """A device that has no hardware behind it. It expects loads to number their nodes fully."""
 
@@ -30,14 +38,11 @@ class Reference:
         image = Image.empty(spec) if image is None else image
         self.spec, self._ops = spec, spec.ops
         self.vigilance, self.level, self.radius = image.threshold, image.level, image.radius
-        self.loading = False
-        # By (stack, number): weights and class. Only writes need this view of the network.
-        self._written: dict[tuple[int, int], tuple[np.ndarray, int]] | None = {
-            (label * spec.stacked, number): (weights, label)
-            for weights, label, number in zip(
-                image.weights, image.labels.tolist(), image.numbers.tolist(), strict=True
-            )
-        }
+        self.loading, self._state = False, image.state
+        # By stack and number. Only reads and writes need this view of the network.
+        self._written: dict[tuple[int, int], _Node] | None = self._by_address(
+            image.weights, image.labels, image.numbers, image.states
+        )
         self._network: Network | None = None
 
     def close(self) -> None:
@@ -50,8 +55,8 @@ class Reference:
 
     def state(self) -> Hashable:
         """Equal for references that will answer alike."""
-        nodes = frozenset((at, label, *w.tolist()) for at, (w, label) in self._nodes.items())
-        return self.vigilance, self.level, self.radius, self.loading, nodes
+        nodes = frozenset((at, *w.tolist(), *rest) for at, (w, *rest) in self._nodes.items())
+        return self.vigilance, self.level, self.radius, self.loading, self._state, nodes
 
     def run(self, commands: Commands, progress: Progress = silent) -> Results:
         results = Results.blank(self.spec, commands)
@@ -73,21 +78,41 @@ class Reference:
     def network(self) -> Network:
         if self._network is None:
             spec, nodes = self.spec, [node for _, node in sorted(self._nodes.items())]
-            weights = np.array([w for w, _ in nodes]).reshape(-1, 2 * spec.format.features)
+            weights = np.array([node.weights for node in nodes])
+            labels = np.array([node.label for node in nodes], np.int64)
             limits = list(spec.depths) if spec.stacked else spec.capacity
-            self._network = Network.of(spec.format, spec.rules, limits).holding(
-                weights, np.array([label for _, label in nodes], np.int64)
+            self._network = network_of(spec.format, spec.rules, limits).holding(
+                weights.reshape(-1, 2 * spec.format.features),
+                labels,
+                self.radius,
+                node_states=np.array([node.state for node in nodes], np.int64),
+                state=self._state,
             )
         return self._network
 
     @property
-    def _nodes(self) -> dict[tuple[int, int], tuple[np.ndarray, int]]:
+    def _nodes(self) -> dict[tuple[int, int], _Node]:
         if self._written is None:
-            weights, labels = self.network.nodes()
-            numbers = self.network.numbers(self.network.places())
-            keys = zip((labels * self.spec.stacked).tolist(), numbers.tolist(), strict=True)
-            self._written = dict(zip(keys, zip(weights, labels.tolist(), strict=True), strict=True))
+            network = self.network
+            numbers, states = network.numbers(network.places()), network.extras().get("node_states")
+            self._written = self._by_address(*network.nodes(), numbers, states)
         return self._written
+
+    def _by_address(
+        self, weights: np.ndarray, labels: np.ndarray, numbers: np.ndarray, states: Any
+    ) -> dict[tuple[int, int], _Node]:
+        states = np.zeros_like(labels) if states is None else states
+        addresses = zip((labels * self.spec.stacked).tolist(), numbers.tolist(), strict=True)
+        return dict(
+            zip(addresses, map(_Node, weights, labels.tolist(), states.tolist()), strict=True)
+        )
+
+    def _follow_network(self) -> None:
+        self._written = None
+        self.radius, self._state = self.network.radius, self.network.extras().get("state", 0)
+
+    def _leave_network(self) -> None:
+        self._written, self._network = self._nodes, None
 
     def _samples(self, commands: Commands) -> np.ndarray:
         fmt = self.spec.format
@@ -113,7 +138,7 @@ class Reference:
         outcomes, places = self.network.learn(samples, labels, self.vigilance)
         results.status[taken] = _STATUSES[outcomes]
         results.node[taken] = np.maximum(0, self.network.numbers(places))
-        self._written = None
+        self._follow_network()
 
     def _other(self, command: Commands, result: Results) -> Status:
         op = int(command.op[0])
@@ -141,6 +166,15 @@ class Reference:
             if threshold > self.spec.format.input_norm:
                 return Status.BAD_RANGE
             setattr(self, _SETS[Op(op)], threshold)
+            if op == Op.SET_RADIUS:
+                self._leave_network()
+        elif op == Op.SET_STATE:
+            if command.state[0] >> CLOCK_BITS >= self.spec.capacity:
+                return Status.BAD_RANGE
+            self._state = int(command.state[0])
+            self._leave_network()
+        elif op == Op.GET_STATE:
+            result.state[0] = self._state
         else:
             column = result.distance if op == Op.GET_RADIUS else result.overlap
             column[0] = getattr(self, _GETS[Op(op)])
@@ -151,10 +185,8 @@ class Reference:
             return Status.LOADING
         if label >= self.spec.classes:
             return Status.BAD_RANGE
-        kept = {at: node for at, node in sorted(self._nodes.items()) if node[1] != label}
-        if not self.spec.stacked:
-            kept = {(0, number): node for number, node in enumerate(kept.values())}
-        self._written, self._network = kept, None
+        self.network.forget(label)
+        self._follow_network()
         return Status.OK
 
     def _count(self, command: Commands, result: Results, stack: int, count: int) -> Status:
@@ -167,7 +199,7 @@ class Reference:
             return Status.EMPTY
         if number >= count:
             return Status.BAD_RANGE
-        weights, result.label[0] = self._nodes[stack, number]
+        weights, result.label[0], result.state[0] = self._nodes[stack, number]
         result.node[0] = number
         result.data[:] = pack(weights[None], self.spec.format.weight_bits)
         return Status.OK
@@ -180,9 +212,10 @@ class Reference:
         if count == spec.depths[stack] and (number == count or any_order):
             return Status.FULL
         (weights,) = unpack(command.data, spec.format.weight_bits, 2 * spec.format.features)
-        if weights.sum() > spec.max_norm or weights.max() > spec.format.one:
+        too_heavy = weights.sum() > spec.max_norm or weights.max() > spec.format.one
+        if too_heavy or command.state[0] >> NODE_BITS:
             return Status.BAD_RANGE
-        self._nodes[stack, number] = weights, int(command.label[0])
+        self._nodes[stack, number] = _Node(weights, int(command.label[0]), int(command.state[0]))
         self._network = None
         return Status.OK
 

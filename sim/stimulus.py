@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from random import Random
+from typing import Any
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from artchip.hw.image import Image
 from artchip.hw.messages import Commands
 from artchip.hw.spec import ClassMemory, CoreSpec, Ports
 from artchip.model.format import Format
+from artchip.model.lifelong import state as lifelong
 from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Dynamics, Memory, Rules
 from artchip.sim.corners import with_bit
 from artchip.sim.framing import SETTERS, UNKNOWN_OPS
@@ -86,6 +88,25 @@ class Stimulus:
     def radius(self) -> int:
         return self._spec.format.input_norm - self.threshold()
 
+    def node_states(self, count: int) -> np.ndarray:
+        """A lifelong learner's. Each field is often at or beside a value where the rule changes."""
+        if not self._spec.state_bits:
+            return np.zeros(count, np.int64)
+        fields = [self._near_a_power(bits, count) for bits in lifelong.WIDTHS]
+        return np.zeros(count, np.int64) + lifelong.Fields(*fields).packed()
+
+    def state(self) -> int:
+        if not self._spec.state_bits:
+            return 0
+        phase, ticks = (self._near_a_power(x, 1) for x in (lifelong.PHASE_BITS, lifelong.TICK_BITS))
+        hand = self._rng.integers(self._spec.capacity)
+        return int(hand << lifelong.CLOCK_BITS | ticks[0] << lifelong.PHASE_BITS | phase[0])
+
+    def _near_a_power(self, bits: int, count: int) -> Any:
+        """The largest value of `bits` bits is the likeliest."""
+        powers = 1 << self._rng.integers(bits + 2, size=count)
+        return np.clip(powers + self._rng.integers(-2, 2, count), 0, (1 << bits) - 1)
+
     def image(self) -> Image:
         """A memory filled to a random depth."""
         spec, rng = self._spec, self._rng
@@ -94,7 +115,8 @@ class Stimulus:
         labels = listing.label if spec.stacked else rng.integers(spec.classes, size=count)
         numbers = rng.permutation(count) if spec.prune else listing.node
         thresholds = self.threshold(), self.threshold(), self.radius()
-        return Image(spec, self.weights(count), labels, numbers, *thresholds)
+        states: tuple[Any, Any] = self.node_states(count), self.state()
+        return Image(spec, self.weights(count), labels, numbers, *thresholds, *states)
 
     def commands(self, count: int) -> Commands:
         """At least `count` commands, in runs of one kind so that they overlap in the pipeline."""
@@ -118,7 +140,14 @@ class Stimulus:
 
     def rewrite(self) -> Commands:
         """A write that is seldom refused."""
-        return messages.write(self._spec, self.weights(1), self.labels(1), 0)
+        return messages.write(self._spec, self.weights(1), self.labels(1), 0, self.node_states(1))
+
+    def _wild(self, states: np.ndarray) -> np.ndarray:
+        """Now and then any state that the port can carry."""
+        if not self._spec.state_bits:
+            return states
+        noise = self._rng.integers(1 << self._spec.state_bits, size=len(states))
+        return np.where(self._rng.random(len(states)) < 0.3, noise, states)
 
     def _run_length(self) -> int:
         return int(self._rng.integers(1, 13))
@@ -150,7 +179,9 @@ class Stimulus:
             weights[0, self._rng.integers(weights.shape[1])] = (
                 1 << self._spec.format.weight_bits
             ) - 1
-        return messages.write(self._spec, weights, self.labels(2), self._numbers(2))
+        return messages.write(
+            self._spec, weights, self.labels(2), self._numbers(2), self._wild(self.node_states(2))
+        )
 
     def _set(self) -> Commands:
         """Some are out of range: by one, at random, or in one high bit alone."""
@@ -169,7 +200,9 @@ class Stimulus:
     def _other(self) -> Commands:
         known = [Op.GET_VIGILANCE, Op.GET_LEVEL, Op.GET_RADIUS, Op.SEAL, Op.SET_STATE, Op.GET_STATE]
         unknown = self._rng.choice(UNKNOWN_OPS, 2)
-        return Commands.of(self._rng.choice([*known, *unknown], 2))
+        return Commands.of(
+            self._rng.choice([*known, *unknown], 2), state=self._wild(np.full(2, self.state()))
+        )
 
     def _forget(self) -> Commands:
         return Commands.of(Op.FORGET, self.labels(1))

@@ -59,6 +59,13 @@ class _Nodes:
     label: np.ndarray
     number: np.ndarray
     weights: np.ndarray
+    state: np.ndarray
+
+
+@dataclass(frozen=True)
+class _Learner:
+    radius: np.ndarray
+    state: np.ndarray
 
 
 class _Tally:
@@ -98,7 +105,11 @@ def _cycles(waits: np.ndarray) -> Cycles:
 
 
 def _nodes(model: BoxEstimator) -> _Nodes:
-    return _Nodes(model.node_labels_, model.node_numbers_, model.weights_)
+    return _Nodes(model.node_labels_, model.node_numbers_, model.weights_, model.node_states_)
+
+
+def _learner(model: BoxEstimator) -> _Learner:
+    return _Learner(np.array([model.thresholds().radius]), np.array([model.state_]))
 
 
 def verify(
@@ -140,6 +151,7 @@ class _Trial:
         relearned: Any = as_cleared(model, spec)
         self._outcomes = relearned.learn(*lesson)
         self._after, self._nodes = relearned.classify(probes), _nodes(relearned)
+        self._learner = _learner(relearned)
 
     def run(self, core: SimulatedCore) -> tuple[Verification, int]:
         """Returns the findings, and the cycle most worth looking at."""
@@ -173,6 +185,7 @@ class _Trial:
         self._step = "Reading the nodes back"
         on_chip = chip.read_model()
         tally.compare(self._step, self._nodes, _nodes(on_chip))
+        tally.compare("Reading the radius and state back", self._learner, _learner(on_chip))
 
         counts = len(self._outcomes.node), on_chip.n_nodes_
         found = Verification(

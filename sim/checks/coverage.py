@@ -8,6 +8,7 @@ from artchip.hw.commands import Op, Status
 from artchip.hw.image import unpack
 from artchip.hw.messages import Commands, Results
 from artchip.hw.spec import CoreSpec
+from artchip.model.lifelong.state import CLOCK_BITS
 from artchip.sim.corners import choices
 from artchip.sim.framing import MISFRAMED, SETTERS, UNKNOWN_OPS
 
@@ -38,7 +39,9 @@ def traffic_counts(spec: CoreSpec, commands: Commands, results: Results) -> dict
 def possible_answers(spec: CoreSpec) -> list[str]:
     """The bins of `traffic_counts` for every status that each opcode can get from this core."""
     wild_label = [Status.BAD_RANGE] * (spec.classes < 1 << spec.label_bits)
-    outcomes = [Status.UPDATED, Status.COMMITTED, Status.FULL, Status.LOADING, *wild_label]
+    wild_hand = [Status.BAD_RANGE] * (spec.capacity << CLOCK_BITS < 1 << spec.state_bits)
+    no_room = Status.REPLACED if spec.state_bits else Status.FULL
+    outcomes = [Status.UPDATED, Status.COMMITTED, no_room, Status.LOADING, *wild_label]
     statuses: dict[int, list[Status]] = {
         **{op: [Status.OK, Status.BAD_RANGE] for op in SETTERS},
         Op.CLASSIFY: [Status.OK, Status.EMPTY],
@@ -46,6 +49,7 @@ def possible_answers(spec: CoreSpec) -> list[str]:
         Op.READ: [Status.OK, Status.EMPTY, Status.BAD_RANGE],
         Op.WRITE: [Status.OK, Status.FULL, Status.BAD_RANGE],
         Op.COUNT: [Status.OK, *wild_label],
+        Op.SET_STATE: [Status.OK, *wild_hand],
         Op.FORGET: [Status.OK, Status.LOADING, *wild_label],
     }
     return [_answer(MISFRAMED, Status.BAD_RANGE)] * (spec.transfers > 1) + [
