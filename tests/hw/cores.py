@@ -47,6 +47,10 @@ CORNERS = {
     "parts of one bit": core(9, 1, (3, 4), 2, 1, "stacks", fold=9, ports="parts", queue=1),
     "parts that are all padding": core(5, 4, (6,), 2, 3, fold=4, ports="parts", frac_bits=1),
     "classifier alone, in parts": core(4, 4, (9,), 3, 2, fold=2, ports="parts", learning=False),
+    "parallel": core(2, 4, (19,), 3, 19, engine="parallel"),
+    "parallel, pivots": core(
+        3, 3, (5,), 2, 5, engine="parallel", dynamics="floating", choice="difference", beta=0.5
+    ),
     "pruned, deep": core(2, 8, (150,), 2, 2, prune=True, frac_bits=2, beta=0.5),
     "pruned, wide": core(2, 6, (70,), 3, 8, prune=True, dynamics="flying-minus", alpha=0.1),
 }

@@ -14,7 +14,7 @@ BENCH = "artchip.sim.benches.core"
 
 @pytest.mark.parametrize("name", COVERED)
 def test_core_bench(name, tmp_path):
-    image = Stimulus(COVERED[name]).image()
+    image = Stimulus(COVERED[name], seed=2).image()
     assert len(image.labels)
     verilog = core_verilog(image.spec, image)
     run_bench(verilog, CORE_MODULE, BENCH, tmp_path, context=image)

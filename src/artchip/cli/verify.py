@@ -1,5 +1,5 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -19,6 +19,12 @@ def verify(
     lanes: Lanes = None,
     fold: Fold = None,
     prune: Prune = False,
+    ports: Annotated[
+        Literal["whole", "parts"] | None, typer.Option(help="As for `generate`.")
+    ] = None,
+    parallel: Annotated[
+        bool, typer.Option("--parallel", help="The core with a lane for every node.")
+    ] = False,
     board: Annotated[
         str | None, typer.Option(metavar="NAME", help="Simulate the core that `build` would make.")
     ] = None,
@@ -43,8 +49,13 @@ def verify(
 
     if fastest and not board:
         raise InputError("--fastest needs --board")
-    if board and (fold or prune):
-        raise InputError("a board chooses the fold and the pruning; drop --fold and --prune")
+    engine = "parallel" if parallel else None
+    given = {"fold": fold, "prune": prune, "ports": ports, "engine": engine}
+    shape: dict[str, Any] = {name: value for name, value in given.items() if value}
+    if board and shape:
+        raise InputError(
+            "a board chooses the core's shape; drop --fold, --prune, --ports and --parallel"
+        )
     protect([model, *data.files], waveform)
     network, schema = open_model(model)
     spares: dict[str, Any] = {"spare_nodes": spare_nodes, "spare_classes": spare_classes}
@@ -54,7 +65,9 @@ def verify(
         planned = plan(network, board, lanes, fastest, **spares)
         for note in planned.notes:
             say(note)
-    spec = planned.spec if board else size_core(network, lanes, fold, prune=prune, **spares)
+        spec = planned.spec
+    else:
+        spec = size_core(network, lanes, **spares, **shape)
     samples = data.read_for(network, schema)
     with progress_bars() as progress:
         found = verify(network, spec, samples.X, samples.y, waveform=waveform, progress=progress)
