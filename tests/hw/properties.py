@@ -131,6 +131,12 @@ def writes_stay_inside(spec, image=None):
     m, engine = harness.m, harness.design.engine
     beat, job = engine.layer.beat.payload, engine.controller.work.jobs.payload
     stack = delayed(m, job.label) if spec.stacked else Const(0, 1)
+    if spec.prune:
+        # Rows are opened before they are filled, so it is the count that must stay inside.
+        stored, full = engine.updater.stored, engine.memory.found.payload.count == spec.capacity
+        m.d.comb += Assert(~(stored.valid & stored.payload.new & full))
+        m.d.comb += Assert(~beat.write | (beat.row < spec.rows))
+        return harness
     inside = [
         (beat.row >= first) & ((beat.row - first) * spec.lanes + beat.lane < depth)
         for first, depth in zip(spec.first_rows, spec.depths, strict=False)
