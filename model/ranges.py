@@ -143,8 +143,8 @@ def _beside_remote_classes(classes: Spread, wide: Scaling) -> Scaling:
     high = classes.high.max(axis=0, initial=-np.inf, where=~classes.remote)
     narrow = Scaling(*_padded(low, high, HEADROOM), wide.bits, reach=(wide.low, wide.high))
     apart = np.array([classes.separation(wide), classes.separation(narrow)])
-    near = ~classes.remote.any(axis=1)
-    muddled = (apart[0] + np.eye(len(near)))[near][:, near].min(initial=1) < 1
+    near = np.flatnonzero(~classes.remote.any(axis=1))
+    muddled = (apart[0][near][:, near] + np.eye(len(near))).min(initial=1) < 1
     wide_hides, narrow_hides = (apart.max(axis=0) - apart).max(axis=(1, 2)) > HIDDEN
     if wide_hides and narrow_hides:
         feature = (wide.step / narrow.step).argmax()

@@ -70,7 +70,7 @@ def check_kept(before: Network, after: Network, old: Scaling, new: Scaling, labe
     # One point's grace, for a class that wins hardly any.
     kept = (np.bincount(was, was == now) + 1) / (np.bincount(was) + 1)
     if (was == now).mean() < _KEPT or kept.min() < _KEPT_OF_A_CLASS:
-        worst = labels.take(kept.argmin(keepdims=True)).tolist()[0]
+        worst = labels.take(kept.argmin(0, keepdims=True)).tolist()[0]
         raise _refusal(old, new, f"leave too few codes to tell class {worst!r} from the others")
 
 

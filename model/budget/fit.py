@@ -89,10 +89,12 @@ class Budget:
         splits = folds(rows.at_most(_TRIAL_ROWS[1]), _FOLDS, _HELD_ROWS)
         # Threads would make k-means' sums, and so the model, depend on the number of cores.
         with threadpool_limits(1):
-            for plan, trial in self._plans(splits, progress):
-                if network := self._train(plan, rows, progress=progress):
-                    trials = [trial] if trial else []
-                    break
+            network, plan, first = next(
+                (fitted, plan, trial)
+                for plan, trial in self._plans(splits, progress)
+                if (fitted := self._train(plan, rows, progress=progress))
+            )
+            trials: list[Network | None] = [first] if first else []
             trials += [
                 self._train(plan, taught, _TRIAL_EFFORT) for taught, _ in splits[len(trials) :]
             ]
@@ -111,7 +113,8 @@ class Budget:
         expected = np.sort(np.concatenate(scaled or [own]))
         # New rows lie no nearer than the training rows do.
         least = np.quantile(own, np.linspace(0, 1, len(expected)), method="higher")
-        return Placed(*network.nodes(), vigilance, np.maximum(expected, least))
+        weights, tags = network.nodes()
+        return Placed(weights, tags, vigilance, np.maximum(expected, least))
 
     def _train(
         self, plan: _Plan, rows: Rows, effort: float = 1, progress: Progress = silent

@@ -129,7 +129,11 @@ class FuzzyARTMAP(Classifier, BoxEstimator):
             if self.module_b_.n_nodes_ < columns:
                 raise InputError("module_b needs a node for each label")
         shape = self.n_nodes_, columns
-        if self.targets == "memberships" and self.n_nodes_ and np.shape(record.map_field) != shape:
+        if (
+            self.targets == "memberships"
+            and self.n_nodes_
+            and np.array(record.map_field).shape != shape
+        ):
             raise InputError("map_field needs a row for each node and a column for each label")
         return self
 

@@ -1,5 +1,6 @@
 """All that a fitted estimator holds. A change makes a new one, so a refusal leaves the old."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -114,7 +115,7 @@ class State:
         return thresholds(setup.format, setup.rules, self.vigilance, self.network.radius, level)
 
 
-def changed(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
+def changed(before: dict[str, Any], after: Mapping[str, Any]) -> list[str]:
     """The names of the arguments whose values differ."""
     return [
         name

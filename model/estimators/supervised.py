@@ -96,7 +96,9 @@ class SupervisedART(Classifier, BoxEstimator):
 
         state, setup = self._state, self._state.setup
         seed = int(check_random_state(self.random_state).randint(1 << 31))
-        budget = Budget.of(setup.format, setup.rules, self.budget, setup.limits, rows, seed, effort)
+        budget = Budget.of(
+            setup.format, setup.rules, setup.params["budget"], setup.limits, rows, seed, effort
+        )
         placed = budget.fit(rows, progress)
         tuned = self.vigilance == "auto" and not setup.lifelong
         self._state = replace(
