@@ -110,7 +110,7 @@ def connect_control(m: Module, spec: CoreSpec, core: Any, *busy: Any) -> None:
     ):
         wiring.connect(m, source, sink)
 
-    idle = updater.task.ready
+    settled, idle = Signal(name="settled"), updater.task.ready
     for flag in busy:
         idle = idle & ~flag
     if Op.FORGET in spec.ops and spec.stacked:
@@ -126,6 +126,5 @@ def connect_control(m: Module, spec: CoreSpec, core: Any, *busy: Any) -> None:
         idle = idle & ~compactor.busy
 
     # After a reset, wait for any change to the nodes that was under way.
-    settled = Signal()
     m.d.sync += settled.eq(settled | idle)
     m.d.comb += [core.dispatcher.open.eq(settled), memory.clear.eq(controller.clear)]
