@@ -61,6 +61,14 @@ class Flash:
         for name in _VOLATILE:
             self.state[name] = name == "asleep"
 
+    @property
+    def doing(self) -> str:
+        if self.state["busy"]:
+            return (
+                "during an erase" if self.state["job"] == _ERASE else "during a page's programming"
+            )
+        return "while bits were read" if self.state["opcode"] == _READ else "while bits were sent"
+
     def program(self, address: int, content: bytes) -> None:
         """As a board's programmer does."""
         self.cells[address : address + len(content)] = np.frombuffer(content, np.uint8)

@@ -135,6 +135,8 @@ class VirtualBoard:
         import tty
 
         self._pins = Pins(spec, image, progress, storage)
+        while not self._pins.idle:  # a large model takes longer to restore than a host would wait
+            self._pins.step()
         # The far end stays open here too, so that the board outlives each program that uses it.
         self._near, self._far = os.openpty()
         tty.setraw(self._far)

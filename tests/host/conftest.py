@@ -45,6 +45,7 @@ def board_with_flash(flash_lines, monkeypatch):
         flash, built_in = line.storage.flash, BuiltIn.of(rig.trained(memory), line.spec, REGION)
         flash.cells[:], flash.erases[:] = 0xFF, 0
         flash.state["protected"] = flash.state["ignored"] = 0
+        flash.state["erase_cycles"] = 20_000  # a ninth of the real time
         flash.program(built_in.address, built_in.content)
         monkeypatch.setattr("artchip.host.session.monotonic", line.now)
         return line.renewed()

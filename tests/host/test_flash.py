@@ -1,6 +1,8 @@
 """The flash store's Verilog, with the simulated flash on its pins and the driver on its line."""
 
+import json
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +15,11 @@ from artchip.host.serial_link import SerialLink
 from artchip.host.session import Request
 from artchip.hw import messages
 from artchip.hw.commands import Op, Status
-from artchip.hw.flash.contents import BuiltIn, save_bytes
+from artchip.hw.flash.contents import BuiltIn, described, save_bytes
 from artchip.hw.flash.layout import BUILT_IN, NOTES_BYTES, SECTOR
 from artchip.hw.image import Image
 from artchip.hw.link_protocol import LinkOp
+from artchip.sim.power_cuts import cut_saves
 from artchip.sim.reference import Reference, differing
 from artchip.sim.stimulus import Stimulus
 from artchip.sim.virtual_board import REGION
@@ -183,7 +186,7 @@ def test_a_blank_flash_leaves_the_core_working(line):
 
 def test_resets_and_noise_lose_no_save(line):
     chip = taught(line, 5)
-    for moment in 3000, 40_000, 190_000, 215_000:
+    for moment in 3000, 30_000, 60_000, 90_000:
         chip.learn(X[moment % 7 :][:9], Y[moment % 7 :][:9])
         line.down, line.up = noise(moment, 0.002), noise(moment + 1, 0.002)
         line.at(moment, line.pins.reset)
@@ -204,3 +207,23 @@ def test_a_chip_without_flash_says_so(line_to):
             work()
     with pytest.raises(InputError, match="does not hold the names"):
         connect(line)
+
+
+def test_a_power_cut_leaves_the_last_save_or_the_one_before(line):
+    counts = cut_saves(line.pins, line.storage, 25, seed=1)
+    assert len({doing for doing, _ in counts}) == 5
+    assert {kept for _, kept in counts} == {"old", "new"}
+
+
+def test_version_1_of_the_format(line):
+    """The fixture has the bytes at each address of a board that was taught and saved."""
+    fixture = json.loads((Path(__file__).parents[1] / "fixtures/flash_v1.json").read_text())
+    layout = replace(line.storage.layout, build=fixture["build"])
+    note, save = (bytes.fromhex(fixture[name]) for name in ("note", "save"))
+    assert [layout.note(fixture["mark"]), layout.slot(0)] == fixture["addresses"]
+    assert described(layout, note).code_labels_.tolist() == fixture["labels"]
+    nodes = (np.array(fixture[name]) for name in ("weights", "tags", "numbers"))
+    assert (
+        save_bytes(layout, Image(line.spec, *nodes, *fixture["thresholds"]), fixture["mark"])
+        == save
+    )

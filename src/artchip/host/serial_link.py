@@ -31,6 +31,7 @@ from artchip.progress import Progress, silent
 DEFAULT_TIMEOUT = 5.0
 # Any other command leaves the same state and gives the same result if its frame runs again.
 _ONCE_ONLY = (Op.LEARN, Op.WRITE)
+_SAVE_PATIENCE = 10  # time-outs; a virtual board saves far more slowly than a real one
 _RESETS = 3  # survived in one batch
 
 
@@ -150,6 +151,8 @@ class SerialLink:
         if op in (Op.CLASSIFY, *TIMED):
             repeats = BURST if op == LinkOp.BURST else 1
             return repeats * timing.classify_latency(self.spec, self.spec.rows)
+        if op in (Op.SAVE, Op.REVERT):
+            return round(_SAVE_PATIENCE * self.session.timeout * self.clock_hz)
         long = op in (Op.LEARN, Op.FORGET)
         return (timing.worst_cycles if long else timing.access_cycles)(self.spec)
 
