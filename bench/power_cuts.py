@@ -27,8 +27,8 @@ def run():
     return f"""# Power cuts
 
 `python -m bench power_cuts` simulates a board's Verilog with
-[the simulated flash](../flash.md#the-simulated-flash) on its pins. The core has room for {NODES} nodes
-of {FEATURES} features, so a save takes one sector or two.
+[the simulated flash](../flash.md#the-simulated-flash) on its pins. The core has room for
+{NODES} nodes of {FEATURES} features, so a save takes one sector or two.
 Each trial loads random nodes and thresholds, raises `save`, cuts the power at a seeded cycle,
 powers up, and reads the whole core back. The next trial goes on from the flash as it was left.
 Erasing is nine times as quick as a real part's, so that most cuts fall elsewhere.

@@ -43,8 +43,7 @@ class _Pass(Enum):
     SCAN = 0  # to find the newest save
     CHECK = 1  # before it is trusted
     APPLY = 2
-    VERIFY = 3  # after it was written
-    WRITE = 4
+    SAVE = 3  # to write it, and then to read it back
 
 
 class FlashStore(wiring.Component):
@@ -70,7 +69,8 @@ class FlashStore(wiring.Component):
         self._asked = [op for op in _STORED_AS if op != Op.GET_STATE or op in spec.ops]
         # The transfer on its way to the core: a client's, a question, or one from the flash.
         self._entry = register(entry_layout(spec), "entry")
-        self._pass = register(_Pass, "pass")
+        self._pass, self._writing = register(_Pass, "pass"), Signal(name="writing")
+        self._serving = Signal(name="serving")  # whether the flash is the host's to use
         self._whole = register(1, "whole")  # whether the next transfer is the first of a command
         # The lap above the slot. The first save goes to slot 0 on lap 0.
         turns = 2 * layout.slots
@@ -107,9 +107,9 @@ class FlashStore(wiring.Component):
         m.d.comb += [core.command.p[name].eq(entry[name]) for name, _ in core.command.p.shape()]
         m.d.comb += [
             self.result.payload.eq(core.result.payload),
-            core.result.ready.eq(self._pass != _Pass.WRITE),
+            core.result.ready.eq(~self._writing),
             tape.start.eq(Mux(self._built_in, layout.built_in, starts[self._slot[:-1]])),
-            tape.write.eq(self._pass == _Pass.WRITE),
+            tape.write.eq(self._writing),
             port.report.eq(Cat(self._mark, self._taught)),
         ]
         with m.If(core.command.ready):
@@ -132,14 +132,19 @@ class FlashStore(wiring.Component):
             self._go_through(m, clear)
             self._judge(m, sound, drained)
 
-        serving = fsm.ongoing("SERVE") | fsm.ongoing("DRAIN")
+        serving = self._serving
         m.d.comb += [port.granted.eq(serving), self.busy.eq(~fsm.ongoing("SERVE"))]
-        m.d.sync += self.reverting.eq(self._reverting & (self._pass == _Pass.APPLY) & ~serving)
+        m.d.sync += self.reverting.eq(self._reverting & ~self._started)
         with m.If(serving):
             wiring.connect(m, port.o, self._spi.i)
         with m.Else():
             wiring.connect(m, tape.o, self._spi.i)
-        m.d.comb += self._spi.i.address.eq(tape.o.address)  # the port sends its own as data
+        # These need no multiplexer: the port sends its address as data, and an idle tape no bits.
+        m.d.comb += [
+            self._spi.i.address.eq(tape.o.address),
+            tape.o.bits.ready.eq(self._spi.i.bits.ready),
+            tape.o.received.eq(self._spi.i.received),
+        ]
         return m
 
     def _watch(self, m: Module) -> Any:
@@ -182,6 +187,7 @@ class FlashStore(wiring.Component):
         client, command, between = self.command, self._core.command, Signal(init=1)
         with m.State("SERVE"):
             self._forward(m)
+            m.d.sync += self._serving.eq(1)
             pressed = between & (save | revert)
             own = between & client.p.last.all() & client.p.op.matches(Op.SAVE, Op.REVERT)
             with m.If(~command.valid | command.ready):
@@ -201,12 +207,15 @@ class FlashStore(wiring.Component):
         with m.State("DRAIN"):
             self._forward(m)
             m.d.sync += [self._status.eq(Status.LOADING), self._built_in.eq(self._reverting)]
-            with m.If(alone & self._reverting):
+            # The cycle that this takes also lets the answer to a SEAL end its load.
+            with m.If(self._serving):
+                m.d.sync += self._serving.eq(~alone)
+            with m.Elif(self._reverting):
                 m.d.sync += self._pass.eq(_Pass.CHECK)
                 m.next = "OPEN"
-            with m.Elif(alone & self._loading):
+            with m.Elif(self._loading):
                 m.next = "FINISH"
-            with m.Elif(alone):
+            with m.Else():
                 m.next = "ADVANCE"
         with m.State("FINISH"):
             m.d.sync += self._started.eq(1)
@@ -224,7 +233,7 @@ class FlashStore(wiring.Component):
     def _go_through(self, m: Module, clear: Signal) -> None:
         """Read or write one slot: its entries, zeros up to a whole word, and the checksum."""
         entry, run, result, check = self._entry, self._tape.i, self._core.result, self._crc
-        writing, whole, part = self._tape.write, self._whole, part_bits(self.spec)
+        writing, whole, part = self._writing, self._whole, part_bits(self.spec)
         bits, received = entry.as_value(), self._tape.o.received
         index, summing = register(range(-1, len(bits) - 1), "index"), register(1, "summing")
         moved = run.valid & run.ready
@@ -278,7 +287,10 @@ class FlashStore(wiring.Component):
         with m.State("CLOSE"):
             m.d.comb += run.p.end.eq(1)
             m.d.sync += run.valid.eq(~moved)
-            with m.If(moved):
+            with m.If(moved & writing):
+                m.d.sync += writing.eq(0)
+                m.next = "OPEN"
+            with m.Elif(moved):
                 m.next = "JUDGE"
 
     def _stored(self, m: Module) -> Any:
@@ -350,10 +362,7 @@ class FlashStore(wiring.Component):
                     m.next = "ADVANCE"
                 with m.Else():
                     m.next = "FINISH"
-            with m.Case(_Pass.WRITE):
-                m.d.sync += why.eq(_Pass.VERIFY)
-                m.next = "OPEN"
-            with m.Case(_Pass.VERIFY):
+            with m.Case(_Pass.SAVE):
                 m.d.sync += self._status.eq(Status.FAILED)
                 # A protected flash still holds the sound save of the lap before.
                 with m.If(sound & (entry.lap == slot[-1])):
@@ -363,5 +372,6 @@ class FlashStore(wiring.Component):
             m.d.sync += [slot.eq(newest), self._built_in.eq(~found), why.eq(_Pass.CHECK)]
             m.next = "OPEN"
         with m.State("ADVANCE"), m.If(drained):
-            m.d.sync += [slot.eq(newest + 1), self._built_in.eq(0), why.eq(_Pass.WRITE)]
+            m.d.sync += [slot.eq(newest + 1), self._built_in.eq(0), why.eq(_Pass.SAVE)]
+            m.d.sync += self._writing.eq(1)
             m.next = "OPEN"

@@ -11,6 +11,7 @@ from artchip.host.rescue import rescue
 from artchip.host.serial_link import DEFAULT_TIMEOUT, SerialLink
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import SPARE_CLASSES, class_memory, size_core
+from artchip.hw.spec import Engine
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore
@@ -26,6 +27,7 @@ def connect(
     spare_nodes: int | None = None,
     spare_classes: int = SPARE_CLASSES,
     prune: bool = False,
+    parallel: bool = False,
     baud: int = DEFAULT_BAUD,
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress = silent,
@@ -35,7 +37,7 @@ def connect(
     A board with a flash store knows its own names and scaling, and so needs no `model`.
 
     `device` is a serial port, or "sim" to generate a core and simulate its Verilog. `lanes` to
-    `prune` size that core; a board reports its own sizes. docs/teaching.md has the rest.
+    `parallel` size that core; a board reports its own sizes. docs/teaching.md has the rest.
     """
     if model is None:
         load = False
@@ -50,7 +52,9 @@ def connect(
     with ExitStack() as on_failure:
         core: SimulatedCore | SerialLink
         if device == "sim" and model is not None:
-            spec = size_core(model, lanes, fold, spare_nodes, spare_classes, prune=prune)
+            engine = Engine.PARALLEL if parallel else Engine.SCANNING
+            sizes = lanes, fold, spare_nodes, spare_classes
+            spec = size_core(model, *sizes, prune=prune, engine=engine)
             # Built empty, so that models of one size share a compiled simulator.
             core = on_failure.enter_context(closing(SimulatedCore(spec, progress=progress)))
         else:

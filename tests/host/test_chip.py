@@ -245,3 +245,27 @@ def test_settings_changed_after_fitting_reach_the_chip(chip):
     model = trained().set_params(vigilance=0.97)
     chip.load(model)
     assert_same(chip.learn(X, Y), as_on_core(model, chip.spec).learn(X, Y))
+
+
+def test_a_parallel_core():
+    model = trained(capacity=6, vigilance=0.6, bits=4, choice="difference")
+    with connect("sim", model, parallel=True) as chip:
+        assert chip.spec.lanes == 6
+        assert_same(chip.learn(X, Y), model.learn(X, Y))
+        assert_same(chip.read_model(), model)
+
+
+def test_lifelong_nodes_keep_their_states_through_the_driver():
+    model = trained(dynamics="lifelong", capacity=8, vigilance="auto")
+    chip = on_reference(model)
+    learned = chip.learn(X, Y)
+    assert_same(learned, as_on_core(model, chip.spec).learn(X, Y))
+    assert "replaced" in learned.outcome
+    model.learn(X, Y)
+    chip.forget("elm")
+    chip.load(chip.attach(chip.read_model()))
+    assert_same(chip.learn(X[::-1], Y[::-1]), model.forget("elm").learn(X[::-1], Y[::-1]))
+    found = chip.read_model()
+    assert_same(found, model)
+    assert np.array_equal(found.node_states_, model.node_states_)
+    assert (found.state_, found.radius_) == (model.state_, model.radius_)

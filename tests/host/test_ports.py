@@ -6,6 +6,7 @@ import select
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -86,26 +87,38 @@ def test_a_url_is_never_opened(monkeypatch):
         connect("loop://", model=trained())
 
 
+@contextmanager
+def board_command(stop):
+    """The port of `artchip board`, which must end as the signal `stop` should end it."""
+    options = ["board", "m.json", "--lanes", "2", "--flash", "flash.bin", "--json"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "artchip", *options], stdout=subprocess.PIPE
+    ) as board:
+        try:
+            assert select.select([board.stdout], [], [], 600)[0]
+            yield json.loads(board.stdout.readline())["port"]
+        finally:
+            board.send_signal(stop)
+    assert board.returncode == (-stop if stop == signal.SIGKILL else 0)
+
+
 def test_the_commands_work_against_the_board_command(artchip):  # noqa: F811
     pd.DataFrame(X, columns=list("abc")).assign(kind=Y).to_csv("all.csv", index=False)
     pd.read_csv("all.csv").query("kind != 'yew'").to_csv("some.csv", index=False)
-    artchip("train some.csv -o m.json --vigilance 0.8 --capacity 60")
-    command = [sys.executable, "-m", "artchip", "board", "m.json", "--lanes", "2", "--json"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as board:
-        try:
-            assert select.select([board.stdout], [], [], 600)[0]
-            port = json.loads(board.stdout.readline())["port"]
-            with connect(port, model=load("m.json"), load=False) as chip:
-                assert_same(chip.read_model(), load("m.json"))
-            for name, device in ("model", ""), ("chip", f"--device {port}"):
-                artchip(f"teach m.json all.csv -o {name}.json {device}")
-                run = artchip(f"classify {name}.json all.csv -o {name}.csv {device}")
-                assert "saved to" not in run.err
-        finally:
-            board.send_signal(signal.SIGTERM)
-    assert board.returncode == 0
-    assert_same(load("chip.json"), load("model.json"))
+    artchip("train some.csv -o m.json --vigilance 0.8 --capacity 60 --input-range 0,255")
+    assert "not a virtual board's flash" in artchip("board m.json --flash all.csv", status=2).err
+    with board_command(signal.SIGKILL) as port:
+        artchip(f"read --device {port} -o built_in.json")
+        for name, device in ("model", ""), ("chip", f"--device {port}"):
+            artchip(f"teach m.json all.csv -o {name}.json {device}")
+            run = artchip(f"classify {name}.json all.csv -o {name}.csv {device}")
+            assert "saved to" not in run.err
+    with board_command(signal.SIGTERM) as port:
+        assert "yew" in artchip(f"read --device {port} -o found.json").out
+    for one, other in ("built_in", "m"), ("chip", "model"), ("found", "model"):
+        assert_same(load(f"{one}.json"), load(f"{other}.json"))
     assert Path("chip.csv").read_text() == Path("model.csv").read_text()
+    assert Path("found.json").read_text() == Path("chip.json").read_text()
 
 
 def test_a_pseudo_terminal_is_given_a_rate_that_macos_takes():
