@@ -22,6 +22,7 @@ _FLAGS = (
     "ages",  # the node under the hand loses worth
     "distrusts",  # Q loses trust
     "charges",  # Q loses credit
+    "doubly",
     "commits",
     "ousts",  # the new node takes the place of Q
     "takes",  # or of the victim
@@ -113,7 +114,8 @@ class Judge(wiring.Component):
         spared = ~donor.several & ~self.crowded
         takes = (unguarded & Mux(poor, ~self.own_donor, worthless | newcomer)) | (founds & ~spared)
 
-        ousts, pushes = Signal(), near & credited
+        ample = named(m, rival.credit > NEWBORN.credit, "ample")
+        ousts, pushes = Signal(), near & Mux(right & old, ample, credited)
         m.d.comb += [
             self.right.eq(right),
             ousts.eq(challenged & (rival.trust == 0)),
@@ -124,6 +126,7 @@ class Judge(wiring.Component):
             plan.ages.eq(unguarded & ~in_play & ~ousts),
             plan.distrusts.eq(challenged),
             plan.charges.eq(pushes | (both & calm & ~right)),
+            plan.doubly.eq(~right & ~old),
             plan.commits.eq(commits & ~ousts),
             plan.ousts.eq(ousts),
             plan.takes.eq(takes & ~ousts),
@@ -133,6 +136,6 @@ class Judge(wiring.Component):
             plan.repels.eq(pushes & ~ousts & ~(takes & victim_is_rival)),
             plan.attracts.eq((right | near) & ~(plan.takes & victim_is_own)),
             plan.own_pace.eq(pace(own)),
-            plan.rival_pace.eq(pace(rival, right | old_rival | (rival.credit <= NEWBORN.credit))),
+            plan.rival_pace.eq(pace(rival, right | old_rival | ~ample)),
         ]
         return m

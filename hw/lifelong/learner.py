@@ -260,7 +260,7 @@ class Learner(wiring.Component):
             q.number.eq(finds.rival.number),
             q.entry.eq(Cat(rival, finds.rival.label)),
             q.entry.state.credit.eq(
-                lowered(rival.credit, Mux(plan.charges, Mux(plan.near & ~plan.right, 2, 1), 0))
+                lowered(rival.credit, Mux(plan.charges, Mux(plan.doubly, 2, 1), 0))
             ),
             q.entry.state.trust.eq(rival.trust - plan.distrusts),
             p.number.eq(finds.own.number),

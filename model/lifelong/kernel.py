@@ -227,7 +227,8 @@ def _adapt(
         near, close = q <= 2 * p and p <= 3 * q, 4 * q <= 5 * p
         old_rival, credit = ages[rival] >= MATURE, credits[rival]
     _track(rule, ledger, _distance(bank, scan, own if right else rival))
-    calm = ages[own] >= MATURE and (right or credit > 0)
+    old = ages[own] >= MATURE
+    calm = old and (right or credit > 0)
 
     place = NONE if right else _challenge(bank, ledger, own, rival)
     if place == NONE and not calm:
@@ -241,10 +242,10 @@ def _adapt(
             bank.weights[place // LANES, i, place % LANES] = weight
         _move(rule, bank, scan, place, (1, 1 + (right or old_rival)), (dither, 1))
 
-    if credit and near and rival != place:
+    if near and credit > NEWBORN.credit * (right and old) and rival != place:
         pace = _pace(ages[rival]) + (right or old_rival or credit <= NEWBORN.credit)
         _move(rule, bank, scan, rival, (pace, pace + 1), (dither, -1))
-        credits[rival] = max(0, credit - 2 + right)
+        credits[rival] = max(0, credit - 2 + (right or old))
     elif calm and not right:
         credits[rival] -= 1
 
