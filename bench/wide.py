@@ -54,8 +54,8 @@ def run() -> str:
     used = routed.resources
     return f"""# Hundreds of features
 
-{model.n_nodes_} learning nodes of {FEATURES} 8-bit features, which is the size of NeuroMem's NM500, \
-on the ULX3S-85F at speed grade 6. The core has {LANES} lanes in {spec.chains} \
+{model.n_nodes_} learning nodes of {FEATURES} 8-bit features, which is the size of NeuroMem's \
+NM500, on the ULX3S-85F at speed grade 6. The core has {LANES} lanes in {spec.chains} \
 [chains](../architecture.md#chains), part ports and the `difference` choice.
 
 {table(["", "Cycles a sample", "Samples a second", "NM500", "Ratio"], rows)}
@@ -65,8 +65,8 @@ It takes {used.luts:,} LUTs and {used.brams} block RAMs. The rates are at the \
 NM500 learns faster, since it has a neuron for every node and only adjusts a radius; this core \
 scans, and then reads and rewrites a whole box.
 
-Method: `python -m bench wide`. The core alone is routed in a pin harness, empty, at placer seed 1, \
-which takes the tools {routed.seconds / 60:.0f} minutes. The same Verilog is simulated with every \
-node loaded, on {SAMPLES} synthetic spectra sent back to back, and each result is checked against \
-the model. The NM500's figures are from its manual, at 35 MHz.
+Method: `python -m bench wide`. The core alone is routed in a pin harness, empty, at placer seed \
+1, which takes the tools {routed.seconds / 60:.0f} minutes. The same Verilog is simulated with \
+every node loaded, on {SAMPLES} synthetic spectra sent back to back, and each result is checked \
+against the model. The NM500's figures are from its manual, at 35 MHz.
 """

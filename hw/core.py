@@ -8,6 +8,7 @@ from amaranth.lib import wiring
 
 from artchip.hw import timing
 from artchip.hw.commands import core_signature
+from artchip.hw.frozen.core import FrozenCore
 from artchip.hw.image import Image
 from artchip.hw.lifelong.core import LifelongCore
 from artchip.hw.parallel.core import ParallelCore
@@ -15,7 +16,12 @@ from artchip.hw.scanning_core import ScanningCore
 from artchip.hw.spec import CoreSpec, Engine, Ports
 from artchip.hw.whole_ports import WholePorts
 
-_ENGINES = {Engine.SCANNING: ScanningCore, Engine.PARALLEL: ParallelCore}
+_ENGINES: dict[Engine, Any] = {
+    Engine.SCANNING: ScanningCore,
+    Engine.PARALLEL: ParallelCore,
+    Engine.FROZEN: FrozenCore,
+    Engine.FROZEN_LABEL: FrozenCore,
+}
 
 
 class Core(wiring.Component):

@@ -41,6 +41,8 @@ class Status(IntEnum):
 
 # The commands whose `data` is a sample or a node.
 IN_PARTS = (Op.CLASSIFY, Op.LEARN, Op.WRITE)
+# The commands whose `data` is a threshold.
+SETTERS = (Op.SET_VIGILANCE, Op.SET_LEVEL, Op.SET_RADIUS)
 
 MEANINGS = {
     Op: {

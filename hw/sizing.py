@@ -75,6 +75,8 @@ def size_core(
     if options.get("prune"):
         fold = fold or 1
         options.setdefault("crossed_boxes", has_crossed_boxes(model))
+    if options.get("engine") in (Engine.FROZEN, Engine.FROZEN_LABEL):
+        return _frozen_core(model, lanes, fold, options)
     parallel = options.get("engine") == Engine.PARALLEL
     if fold is None and parallel:
         fold = 1
@@ -111,6 +113,19 @@ def size_core(
     return spec
 
 
+def _frozen_core(
+    model: BoxEstimator, lanes: int | None, fold: int | None, options: Options
+) -> CoreSpec:
+    """Exactly the model's nodes, whatever room it was given to learn in."""
+    memory = options["class_memory"]
+    classes, nodes = max(1, len(model.code_labels_)), model.n_nodes_
+    held = np.bincount(model.node_codes_, minlength=classes).tolist()
+    depths = tuple(held) if memory == ClassMemory.STACKS else (nodes,)
+    options |= {"learning": False}
+    sizes = {"depths": depths, "classes": classes, "lanes": lanes or nodes, "fold": fold or 1}
+    return CoreSpec(model.format_, model.rules_, **sizes, **options)  # type: ignore[arg-type]
+
+
 def fewest_chains(spec: CoreSpec) -> int:
     """How many chains the lanes need, or 0 if they cannot be chained."""
     return next((1 << power for power in range(8) if spec.chainable(1 << power)), 0)
@@ -141,7 +156,9 @@ def with_limits(
     model: Model, spec: CoreSpec, weights: Any, codes: Any, labels: Any, **extras: Any
 ) -> Model:
     """A model like `model` that holds these nodes and fills up exactly when the core does."""
-    limit = {"stack_depth": list(spec.depths)} if spec.stacked else {"capacity": spec.capacity}
+    limit: dict[str, Any] = (
+        {"stack_depth": list(spec.depths)} if spec.stacked else {"capacity": spec.capacity}
+    )
     return model.with_nodes(weights, codes, labels, max_classes=spec.classes, **limit, **extras)
 
 
@@ -164,7 +181,7 @@ def check_suits(model: BoxEstimator, spec: CoreSpec) -> None:
         if value != built[name][0] and shown != built[name][1]
     ]
     limits = model.node_limits_
-    if limits is not None and not differences:
+    if limits is not None and not differences and not spec.frozen:
         depths = limits if isinstance(limits, list) else [limits] * len(spec.depths)
         if tuple(depths) != spec.depths[: len(depths)]:
             name, own = (

@@ -29,6 +29,8 @@ class ClassMemory(StrEnum):
 class Engine(StrEnum):
     SCANNING = "scanning"  # nodes in RAM
     PARALLEL = "parallel"  # a lane for every node, with its weights in registers
+    FROZEN = "frozen"  # the same with constant weights, which only classifies
+    FROZEN_LABEL = "frozen-label"  # and of each result gives only `status` and `label`
 
 
 class Ports(StrEnum):
@@ -71,8 +73,8 @@ class CoreSpec:
                     f"{name} must be one of {', '.join(kind)}, not {getattr(self, name)!r}"
                 )
             object.__setattr__(self, name, kind(getattr(self, name)))
-        if self.engine == Engine.PARALLEL:
-            self._check_parallel()
+        if self.engine != Engine.SCANNING:
+            self._check_unrolled()
         features = self.format.features
         for name, value, limit, cure in (
             ("features", features, MAX_CHIP_FEATURES, "train on fewer features"),
@@ -89,7 +91,9 @@ class CoreSpec:
                 f"class_memory is {self.class_memory}, but the rules' memory is "
                 f"{self.rules.memory}; train with the memory that the core is to have"
             )
-        if len(self.depths) != (self.classes if self.stacked else 1) or min(self.depths) < 1:
+        if len(self.depths) != (self.classes if self.stacked else 1) or min(self.depths) < (
+            not self.frozen
+        ):
             raise InputError(
                 f"depths must be the capacity, or one for each stack, not {self.depths}"
             )
@@ -127,24 +131,28 @@ class CoreSpec:
                 "chains and crossed_boxes"
             )
 
-    def _check_parallel(self) -> None:
-        if self.stacked or self.state_bits or self.class_memory == ClassMemory.MAP:
+    def _check_unrolled(self) -> None:
+        """The cores that have a lane for every node."""
+        kind = "frozen" if self.frozen else "parallel"
+        if self.frozen and (self.rules.choice != "difference" or self.learning):
+            raise InputError(
+                "a frozen core does not learn, and has no multiplier for the weber choice; train "
+                "with --choice difference, or use a parallel core"
+            )
+        if not self.frozen and (self.stacked or self.lifelong or self.class_memory == "map"):
             raise InputError(
                 "a parallel core needs tags and one of the thesis' five dynamics; train with "
                 "those, or use a scanning core"
             )
         most = most_parallel_nodes(self.format)
         if self.capacity > most:
-            cure = (
-                f"train with a budget or a capacity of at most {most}" if most else "use fewer bits"
-            )
             raise InputError(
-                f"a parallel core holds {most} nodes of {self.format.features} features, not "
-                f"{self.capacity:,} with the spare ones; {cure}, or use a scanning core"
+                f"a {kind} core holds {most} nodes of this size, spare ones included, not "
+                f"{self.capacity:,}; train with a budget of at most that, or use a scanning core"
             )
         if (self.lanes, self.fold, self.prune, self.chains) != (self.capacity, 1, False, 0):
             raise InputError(
-                "a parallel core has a lane for each whole node; leave out lanes, fold and prune"
+                f"a {kind} core has a lane for each whole node; leave out lanes, fold and prune"
             )
 
     @property
@@ -164,6 +172,8 @@ class CoreSpec:
     @property
     def ops(self) -> frozenset[Op]:
         """The commands that the core has. Any other gets BAD_OP."""
+        if self.frozen:
+            return frozenset([Op.CLASSIFY])
         forgets = self.learning and not self.prune and self.class_memory != ClassMemory.NONE
         optional = {
             Op.LEARN: self.learning,
@@ -174,6 +184,10 @@ class CoreSpec:
             Op.REVERT: False,
         }
         return frozenset(op for op in Op if optional.get(op, True))
+
+    @property
+    def frozen(self) -> bool:
+        return self.engine in (Engine.FROZEN, Engine.FROZEN_LABEL)
 
     @property
     def stacked(self) -> bool:

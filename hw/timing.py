@@ -2,6 +2,7 @@
 
 from artchip.hw.blocks import layer_type, memory_type, queue_depth
 from artchip.hw.commands import Op
+from artchip.hw.frozen.core import FrozenCore
 from artchip.hw.lifelong.judge import JUDGE_DELAY
 from artchip.hw.lifelong.learner import STEPS, Learner
 from artchip.hw.lifelong.mover import MOVE_DELAY
@@ -18,7 +19,7 @@ _DECODE = 2  # IDLE and DECODE
 
 def in_flight(spec: CoreSpec) -> int:
     """The most commands that a core holds: its scans, one waiting to start, and one result."""
-    return queue_depth(spec) + 2
+    return FrozenCore.in_flight(spec) if spec.frozen else queue_depth(spec) + 2
 
 
 def scan_cycles(spec: CoreSpec, rows: int) -> int:
@@ -31,12 +32,14 @@ def scan_cycles(spec: CoreSpec, rows: int) -> int:
 
 def classify_latency(spec: CoreSpec, rows: int) -> int:
     """One classification alone. Exact for a plain core; a pruned one may scan twice."""
+    if spec.frozen:
+        return FrozenCore.latency(spec)
     return _HELD + (1 + spec.prune) * scan_cycles(spec, rows) + _RESULT
 
 
 def classify_cycles(spec: CoreSpec, rows: int) -> int:
     """The most that a plain core spends on a sample in a stream, with `rows` rows in use."""
-    if spec.engine == Engine.PARALLEL:
+    if spec.engine != Engine.SCANNING:
         return 1
     scan = max(1, rows) * spec.fold + (spec.fold <= 2)  # the argmax tree's spare cycle
     arrival = spec.fold + _HELD
@@ -117,7 +120,7 @@ def write_cycles(spec: CoreSpec) -> int:
 
 def access_cycles(spec: CoreSpec) -> int:
     """The most that any command but CLASSIFY, LEARN and FORGET takes."""
-    return max(read_cycles(spec), write_cycles(spec))
+    return FrozenCore.latency(spec) if spec.frozen else max(read_cycles(spec), write_cycles(spec))
 
 
 def forget_cycles(spec: CoreSpec) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from amaranth import Module, Mux, Signal
+from amaranth import Cat, Module, Mux, Signal
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -11,7 +11,7 @@ from artchip.hw import layouts
 from artchip.hw.choice import COMPARE_DELAY, Comparator, Order
 from artchip.hw.min_accumulator import MinAccumulator, Part
 from artchip.hw.parts import complement_coded
-from artchip.hw.pipeline import delayed, flow, less, register, tree_levels
+from artchip.hw.pipeline import delayed, flow, less, named, register, tree_levels
 from artchip.hw.ranker import candidate_of
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import VigilanceGate, gate_delay
@@ -63,7 +63,13 @@ class Stage(wiring.Component):
         m = Module()
         here = delayed(m, self.i, name="here")
         m.d.comb += self.o.eq(delayed(m, here, HOP - 1, "onward"))
-        level = [self._lane(m, here, index) for index in range(len(self._nodes))]
+        # A subtractor inverts its operand. Registering both polarities keeps that out of its path.
+        codes = self.i.data[: self._spec.sample_bits]
+        direct = complement_coded(self._spec.format, ~delayed(m, ~codes, name="inverted"))
+        complements = complement_coded(self._spec.format, here.data[: len(codes)])
+        half = len(direct) // 2
+        inputs = named(m, Cat(direct[:half], complements[half:]), "inputs")
+        level = [self._lane(m, here, inputs, index) for index in range(len(self._nodes))]
         for depth in range(tree_levels(min(STAGE_NODES, self._spec.capacity))):
             level = [
                 self._better(m, here, level[at : at + 2], 1 << depth, f"compare{depth}_{at // 2}")
@@ -74,7 +80,7 @@ class Stage(wiring.Component):
         m.d.comb += [self.best.valid.eq(valid), self.best.payload.eq(node)]
         return m
 
-    def _lane(self, m: Module, bus: Any, index: int) -> tuple[Any, Any]:
+    def _lane(self, m: Module, bus: Any, inputs: Any, index: int) -> tuple[Any, Any]:
         spec, part, number = self._spec, Part.of(self._spec), self._first + index
         weights = register(spec.node_bits, f"weights{index}", self._nodes[index][0])
         packed = register(layouts.header(spec).size, f"header{index}", self._nodes[index][1])
@@ -88,7 +94,7 @@ class Stage(wiring.Component):
         m.submodules[f"gate{index}"] = gate = VigilanceGate(spec)
         header = layouts.header(spec)(packed)
         m.d.comb += [
-            accumulator.inputs.eq(complement_coded(spec.format, bus.data[: spec.sample_bits])),
+            accumulator.inputs.eq(inputs),
             accumulator.weights.eq(weights),
             gate.i.valid.eq(delayed(m, less(number, bus.count), name=f"committed{index}")),
             gate.i.payload.eq(candidate_of(m, spec, header, accumulator.distance, f"node{index}")),

@@ -1,0 +1,1 @@
+"""A core whose weights are folded into logic. It only classifies."""

@@ -1,0 +1,123 @@
+"""The category layer with constant weights: tables, adders and comparators, and nothing else."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from amaranth import Cat, Const, Module, Mux, Signal, Value
+from amaranth.lib import wiring
+from amaranth.lib.wiring import In, Out
+
+from artchip.hw.frozen.terms import TABLE_BITS, Edge, Table, paired, terms_of
+from artchip.hw.pipeline import delayed, less, named, register, tree_levels
+from artchip.model.format import Format
+
+
+def looked_up(values: Sequence[int], index: Value) -> Value:
+    """A table as logic. Written a bit at a time, so that no tool takes it for a ROM."""
+    columns = (
+        sum((value >> bit & 1) << at for at, value in enumerate(values))
+        for bit in range(max(values).bit_length())
+    )
+    return Cat(Const(column, 1 << len(index)).bit_select(index, 1) for column in columns)
+
+
+def ranked(fmt: Format, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order of the nodes, and a handicap for each, so that the first least sum wins.
+
+    The `difference` choice falls with 2^k · distance − norm. The whole multiples of 2^k in a
+    node's lack of norm join its distance, and the remainder only breaks ties.
+    """
+    norms = weights.sum(axis=1, dtype=np.int64)
+    handicaps, remainders = np.divmod(norms.max() - norms, 1 << fmt.shift)
+    order = np.argsort(remainders, kind="stable")
+    return order, handicaps[order]
+
+
+class FrozenLayer(wiring.Component):
+    """Finds the node of least distance plus handicap, the first on a tie, for a sample a cycle.
+
+    Nothing here takes a reset or an enable.
+
+    Members
+    -------
+    sample : In
+    index, cost : Out
+        The winner's row of `weights`, and its sum, `delay` cycles later.
+    """
+
+    def __init__(self, fmt: Format, weights: np.ndarray, handicaps: np.ndarray) -> None:
+        self._fmt, self._terms = fmt, [terms_of(fmt, node) for node in weights]
+        self._handicaps = handicaps.tolist()
+        # The winner's sum is at most the least that any node's can come to.
+        bounds = (sum(term.most for term in terms) for terms in self._terms)
+        most = min(map(sum, zip(bounds, self._handicaps, strict=True)))
+        super().__init__(
+            {
+                "sample": In(fmt.features * fmt.bits),
+                "index": Out(tree_levels(len(weights))),
+                "cost": Out(range(most + 1)),
+            }
+        )
+
+    @staticmethod
+    def _levels(fmt: Format) -> int:
+        """Of the adder trees: for every term that a node can have, and its handicap."""
+        group = TABLE_BITS // fmt.bits
+        return tree_levels((-(-fmt.features // group) if group else 2 * fmt.features) + 1)
+
+    @classmethod
+    def delay(cls, fmt: Format, nodes: int) -> int:
+        return 2 + cls._levels(fmt) + 2 * tree_levels(nodes)
+
+    def elaborate(self, platform: Any) -> Module:
+        m = Module()
+        sample = delayed(m, self.sample, name="codes")
+        distinct = dict.fromkeys(term for terms in self._terms for term in terms)
+        values = {term: self._term(m, term, sample) for term in distinct}
+        level = []
+        for terms, handicap in zip(self._terms, self._handicaps, strict=True):
+            addends = [(values[term], term.most) for term in terms]
+            addends += [(Const(handicap), handicap)] * bool(handicap or not terms)
+            level.append((self._sum(m, addends), Cat()))
+        while len(level) > 1:
+            level = [self._lesser(m, level[at : at + 2]) for at in range(0, len(level), 2)]
+        m.d.comb += [self.cost.eq(level[0][0]), self.index.eq(level[0][1])]
+        return m
+
+    def _term(self, m: Module, term: Table | Edge, sample: Value) -> Value:
+        value = register(range(term.most + 1), "term")
+        if isinstance(term, Table):
+            index = sample[term.start :][: tree_levels(len(term.values))]
+            m.d.sync += value.eq(looked_up(term.values, index))
+        else:
+            code = sample[term.start :][: self._fmt.bits]
+            scaled = (~code if term.upper else code).shift_left(self._fmt.frac_bits)
+            excess = named(m, term.most - scaled, "excess")
+            m.d.sync += value.eq(Mux(excess[-1], 0, excess))
+        return value
+
+    def _sum(self, m: Module, addends: list[tuple[Any, int]]) -> Value:
+        """Each addend comes with its greatest value, which sets how wide its adder is."""
+        for _ in range(self._levels(self._fmt)):
+            pairs = [[addends[at] for at in pair] for pair in paired([x for _, x in addends])]
+            addends = []
+            for pair in pairs:
+                terms, bounds = zip(*pair, strict=True)
+                total = register(range(sum(bounds) + 1), "sum")
+                m.d.sync += total.eq(sum(terms[1:], terms[0]))
+                addends.append((total, sum(bounds)))
+        return addends[0][0]
+
+    def _lesser(self, m: Module, pair: list[tuple[Any, Any]]) -> tuple[Any, Any]:
+        """The lesser cost and its index, which gains a bit, two cycles later."""
+        (a, a_index), (b, b_index) = pair[0], pair[-1]
+        second = delayed(m, less(b, a), name="second") if len(pair) > 1 else Const(0)
+        cost = register(min(len(a), len(b)), "cost")
+        index = Signal(len(a_index) + 1, name="index", reset_less=True)
+        a, b, a_index, b_index = (delayed(m, x, name="held") for x in (a, b, a_index, b_index))
+        m.d.sync += [
+            cost.eq(Mux(second, b, a)),
+            index.eq(Cat(Mux(second, b_index, a_index)[: len(a_index)], second)),
+        ]
+        return cost, index
