@@ -31,6 +31,20 @@ def test_a_sweep_of_one_setting(artchip, trees):
     assert "100.00%" in artchip("sweep trees.csv --vigilance 0.9 --beta 1 --dynamics fixed").out
 
 
+def test_the_lifelong_rule_is_swept_once(artchip, trees):
+    options = "--vigilance 0.5,0.9 --beta 1 --dynamics lifelong,flying --capacity 12 --json"
+    first, *others = artchip("sweep trees.csv", options).json["results"]
+    assert (first["dynamics"], first["vigilance"], first["beta"]) == ("lifelong", None, None)
+    assert first["accuracy"] == 1 and first["nodes"] <= 12 and len(others) == 2
+    assert "here: --dynamics lifelong\n" in artchip("sweep trees.csv --dynamics lifelong").out
+
+
+def test_the_lifelong_rule_is_compared_with_its_widest_format(artchip, trees):
+    result = artchip("compare trees.csv --dynamics lifelong --bits 1,8 --orders 2 --json").json
+    assert (result["float"]["bits"], result["float"]["accuracy"]) == (16, 1)
+    assert result["narrowest"]["bits"] == 8 and len(result["formats"]) == 6
+
+
 def test_a_bad_setting_is_refused(artchip, trees):
     assert "dynamics must be" in artchip("sweep trees.csv --dynamics fixed,fast", status=2).err
     assert "bits must be" in artchip("compare trees.csv --bits 8,40", status=2).err

@@ -153,6 +153,14 @@ def test_a_budgeted_report(artchip, trees):
     assert "over 3 training orders" in Page("r.html").text
 
 
+def test_a_lifelong_model_keeps_to_its_capacity(artchip, trees):
+    artchip("train trees.csv --dynamics lifelong --capacity 9 -o m.json --report r.html")
+    model = load("m.json")
+    assert (model.rules_.dynamics, model.node_limits_) == ("lifelong", 9)
+    assert model.score(trees[["height", "girth"]], trees.kind) == 1
+    assert "lifelong dynamics" in Page("r.html").text
+
+
 def test_a_board_sets_the_budget(artchip):
     run = artchip("train", bundled.STATLOG_TEST, "--features 13-24 --board icebreaker -o m.json")
     model = load("m.json")

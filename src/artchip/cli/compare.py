@@ -14,7 +14,9 @@ def compare(
     learning: LearningOptions,
     network: NetworkOptions,
     bits: Annotated[str | None, option("LIST", "By default 3,4,5,6,7,8,10,12.")] = None,
-    frac_bits: Annotated[str | None, option("LIST", "By default 0 if β is 1, else 0,2,4.")] = None,
+    frac_bits: Annotated[
+        str | None, option("LIST", "By default 0,2,4, or 0 where β = 1 cannot use more.")
+    ] = None,
     orders: Annotated[int, option("N", "Training orders to average.", min=2, max=1000)] = 5,
 ) -> Result:
     """Compare float with fixed point, and name the narrowest format that matches it."""

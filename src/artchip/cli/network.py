@@ -37,10 +37,11 @@ class LearningOptions:
     ] = None
     beta: Annotated[float, option("BETA", "The learning rate, above 0 and at most 1.")] = 1.0
     dynamics: Annotated[
-        Literal["flying", "flying-minus", "fixed", "free", "floating"],
+        Literal["flying", "flying-minus", "fixed", "free", "floating", "lifelong"],
         option(
             "RULE",
-            "How vigilance moves in a search: flying, flying-minus, fixed, free or floating.",
+            "The thesis' flying, flying-minus, fixed, free or floating vigilance. Or lifelong, "
+            "which goes on learning in a full memory.",
         ),
     ] = "flying"
 

@@ -14,7 +14,9 @@ def sweep(
     network: NetworkOptions,
     vigilance: Annotated[str | None, option("LIST", "By default 0,0.7,0.8,0.9,0.95,0.98.")] = None,
     beta: Annotated[str | None, option("LIST", "By default 0.15,0.5,1.")] = None,
-    dynamics: Annotated[str | None, option("LIST", "By default all five.")] = None,
+    dynamics: Annotated[
+        str | None, option("LIST", "By default the thesis' five. Add lifelong here.")
+    ] = None,
 ) -> Result:
     """Tabulate and draw accuracy, nodes and time over vigilance, β and dynamics."""
     from artchip.report.figures import sweep_figure
@@ -31,13 +33,12 @@ def sweep(
             estimator, held.splits, levels, rates, values("--dynamics", dynamics, str), workers
         )
     files = study.write("sweep", results, sweep_figure(results))
-    rows = results.to_dict("records")
+    rows = results.astype(object).where(results.notna(), None).to_dict("records")
     best, expected = rows[results.attrs["best"]], results.attrs["best_accuracy"]
     table = [["Dynamics", "Vigilance", "Beta", "Accuracy", "Nodes", "Fit, ms", "Predict, ms"]] + [
         [
             row["dynamics"],
-            f"{row['vigilance']:g}",
-            f"{row['beta']:g}",
+            *("-" if row[name] is None else f"{row[name]:g}" for name in ("vigilance", "beta")),
             f"{row['accuracy']:.2%}"
             + ("" if row["spread"] is None else f" ± {100 * row['spread']:5.2f}"),
             f"{row['nodes']:,}",
@@ -46,11 +47,11 @@ def sweep(
         ]
         for row in rows
     ]
-    verdict = "Most accurate here: --dynamics {dynamics} --vigilance {vigilance:g} --beta {beta:g}"
+    given = [f"--{name} {best[name]:g}" for name in ("vigilance", "beta") if best[name] is not None]
     lines = [
         f"Accuracy {held.folded_method}:",
         columns(table),
-        verdict.format(**best),
+        " ".join(["Most accurate here: --dynamics", best["dynamics"], *given]),
         f"Choosing so scores {expected:.2%} on rows that had no part in the choice.",
         wrote(*files),
     ]

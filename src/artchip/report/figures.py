@@ -113,7 +113,9 @@ def comparison_figure(comparison: Comparison) -> Figure:
     reference = comparison.reference
     middle, spread = 100 * reference.accuracy, 100 * reference.spread
     accuracy.axhspan(middle - spread, middle + spread, color=_GREY, alpha=0.18, linewidth=0)
-    accuracy.axhline(middle, color=_GREY, linestyle="--", label="float, with its spread")
+    accuracy.axhline(
+        middle, color=_GREY, linestyle="--", label=f"{reference.name}, with its spread"
+    )
     nodes.axhline(reference.nodes, color=_GREY, linestyle="--")
     frame = pd.DataFrame(comparison.formats)
     for extra, rows in frame.groupby("frac_bits"):
@@ -122,7 +124,7 @@ def comparison_figure(comparison: Comparison) -> Figure:
         accuracy.errorbar(rows.bits, 100 * rows.accuracy, 100 * rows.spread, label=label, **line)
         nodes.plot(rows.bits, rows.nodes, **line)
         agreement.plot(rows.bits, 100 * rows.agreement, **line)
-    titles = "Accuracy, %", "Nodes", "Answers that agree with float, %"
+    titles = "Accuracy, %", "Nodes", f"Answers that agree with {reference.name}, %"
     for axes, title in zip(panels, titles, strict=True):
         axes.set(title=title, xlabel="Bits a feature", xticks=frame.bits.unique())
         axes.spines[["top", "right"]].set_visible(False)
@@ -134,9 +136,9 @@ def comparison_figure(comparison: Comparison) -> Figure:
 def sweep_figure(results: pd.DataFrame, measures: Sequence[str] = tuple(_MEASURES)) -> Figure:
     """Heat maps over ρ and β: a row for each measure, on one scale, and a column a dynamics."""
     rules = results.dynamics.unique()
-    size = 0.6 + 0.55 * results.beta.nunique(), 0.7 + 0.3 * results.vigilance.nunique()
+    size = 0.9 + 0.55 * len(results.beta.unique()), 0.7 + 0.3 * len(results.vigilance.unique())
     figure = Figure((0.5 + size[0] * len(rules), size[1] * len(measures)), layout="constrained")
-    grid = figure.subplots(len(measures), len(rules), squeeze=False, sharex=True, sharey=True)
+    grid = figure.subplots(len(measures), len(rules), squeeze=False, sharex="col", sharey="col")
     for panels, measure in zip(grid, measures, strict=True):
         title, shades, show = _MEASURES[measure]
         values = results[measure].clip(lower=1e-6)
@@ -148,13 +150,17 @@ def sweep_figure(results: pd.DataFrame, measures: Sequence[str] = tuple(_MEASURE
             for (row, column), value in np.ndenumerate(cells):
                 dark = np.dot(image.to_rgba(value)[:3], [0.3, 0.6, 0.1]) < 0.5
                 _write(axes, row, column, show(value), dark)
-            axes.set_xticks(range(cells.shape[1]), [f"{beta:g}" for beta in cells.columns])
-            axes.set_yticks(range(cells.shape[0]), [f"{level:g}" for level in cells.index])
+            axes.set_xticks(range(cells.shape[1]), _ticks(cells.columns))
+            axes.set_yticks(range(cells.shape[0]), _ticks(cells.index))
         panels[0].set_ylabel(f"{title}\nρ")
     for top, bottom, rule in zip(grid[0], grid[-1], rules, strict=True):
         top.set_title(rule)
         bottom.set_xlabel("β")
     return figure
+
+
+def _ticks(values: pd.Index) -> list[str]:
+    return ["any" if pd.isna(value) else f"{value:g}" for value in values]
 
 
 def _write(axes: Any, row: int, column: int, text: str, on_dark: bool) -> None:

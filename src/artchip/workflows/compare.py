@@ -11,6 +11,7 @@ from sklearn.base import clone
 from artchip.errors import InputError
 from artchip.model.estimators.checks import check_params
 from artchip.model.estimators.state import Setup
+from artchip.model.rules import Dynamics
 from artchip.workflows.evaluate import Split
 from artchip.workflows.parallel import Workers
 from artchip.workflows.study import pinned
@@ -18,6 +19,7 @@ from artchip.workflows.validation import fit_trial
 
 BITS = (3, 4, 5, 6, 7, 8, 10, 12)
 _FLOAT_BITS = 64
+_WIDEST = [(16, 4), (12, 4), (10, 4)]
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Row:
     accuracy: float
     spread: float  # the accuracy's standard deviation
     nodes: float
-    agreement: float  # the share of answers equal to float's after the same order
+    agreement: float  # the share of answers equal to the reference's after the same order
     bits_per_node: int  # of weights
 
     @property
@@ -49,14 +51,14 @@ class Comparison:
 
     @property
     def narrowest(self) -> Row | None:
-        """The narrowest format whose mean accuracy is within float's spread, or better."""
+        """The narrowest format whose mean accuracy is within the reference's spread, or better."""
         least = self.reference.accuracy - self.reference.spread - 1e-12
         matching = [row for row in self.formats if row.accuracy >= least]
         return min(matching, key=lambda row: (row.bits_per_node, -row.accuracy), default=None)
 
     @property
     def verdict(self) -> str:
-        spread = f"float within its spread over {self.orders} training orders"
+        spread = f"{self.reference.name} within its spread over {self.orders} training orders"
         if self.narrowest is None:
             return f"None of these formats matches {spread}."
         return f"The narrowest format that matches {spread}: {self.narrowest.name}."
@@ -64,7 +66,9 @@ class Comparison:
     @property
     def table(self) -> list[list[str]]:
         """Headings, then a line a format."""
-        return [["Format", "Accuracy", "Nodes", "Agrees with float", "Bits a node"]] + [
+        return [
+            ["Format", "Accuracy", "Nodes", f"Agrees with {self.reference.name}", "Bits a node"]
+        ] + [
             [
                 row.name,
                 f"{row.accuracy:.2%} ± {row.spread * 100:.2f}",
@@ -86,7 +90,8 @@ def compare(
 ) -> Comparison:
     """Every format learns each split in the same orders, with one vigilance and input range."""
     # Weights only ever take the inputs' values when β is 1, so more bits would stay zero.
-    frac_bits = frac_bits or ((0,) if estimator.beta == 1 else (0, 2, 4))
+    lifelong = estimator.dynamics == Dynamics.LIFELONG
+    frac_bits = frac_bits or ((0,) if estimator.beta == 1 and not lifelong else (0, 2, 4))
     asked = [
         (width, extra) for width in sorted(set(bits or BITS)) for extra in sorted(set(frac_bits))
     ]
@@ -95,8 +100,10 @@ def compare(
     formats = [pair for pair in asked if _fits(estimator, features, *pair)]
     if not formats:
         raise InputError(f"these formats are all too wide for {features} features; lower --bits")
-    settings: list[dict[str, Any]] = [{"arithmetic": "float"}]
-    settings += [{"arithmetic": "fixed", "bits": b, "frac_bits": f} for b, f in formats]
+    settings = [_fixed(*pair) for pair in formats]
+    if lifelong:  # which has no floating-point form
+        widest = next(pair for pair in _WIDEST + formats[::-1] if _fits(estimator, features, *pair))
+    settings.insert(0, _fixed(*widest) if lifelong else {"arithmetic": "float"})
     seeds = [(estimator.random_state or 0) + order for order in range(orders)]
     tasks = [{**one, "shuffle": True, "random_state": seed} for one in settings for seed in seeds]
     runs = list((workers or Workers()).map("Comparing", partial(_run, pairs), tasks))
@@ -118,6 +125,10 @@ def compare(
     )
     too_wide = [pair for pair in asked if pair not in formats]
     return Comparison(reference, rows, too_wide, pairs[0][0].vigilance, orders)
+
+
+def _fixed(bits: int, frac_bits: int) -> dict[str, Any]:
+    return {"arithmetic": "fixed", "bits": bits, "frac_bits": frac_bits}
 
 
 def _fits(estimator: Any, features: int, bits: int, frac_bits: int) -> bool:

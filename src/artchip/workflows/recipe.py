@@ -11,6 +11,7 @@ from artchip.model.estimators.checks import check_params
 from artchip.model.estimators.fuzzy_art import FuzzyART
 from artchip.model.estimators.supervised import SupervisedART
 from artchip.model.estimators.voting import VotingART
+from artchip.model.rules import Dynamics
 from artchip.wording import counted
 
 _BUDGET, _NODES_A_CLASS = 256, 4  # tried where the user gives none, whichever is more
@@ -71,9 +72,11 @@ class Recipe:
             estimator = self._voting(clone(network).set_params(budget=nodes))
             return Candidate(f"a budget of {counted(nodes, 'node')}", estimator, last_resort)
 
-        plain = Candidate("a fit with no budget", self._voting(network))
         budget = max(_BUDGET, _NODES_A_CLASS * classes)
+        if network.dynamics == Dynamics.LIFELONG and network.capacity is None:
+            network.set_params(capacity=budget)  # or a small budget would be all its memory
         budget = min(budget, network.capacity or budget)
+        plain = Candidate("a fit with no budget", self._voting(network))
         if budget < classes:
             return [plain]
         return [plain, budgeted(budget), budgeted(classes, last_resort=True)]

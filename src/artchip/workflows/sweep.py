@@ -11,7 +11,7 @@ import pandas as pd
 from sklearn.base import clone
 
 from artchip.model.estimators.checks import check_params
-from artchip.model.rules import THESIS_DYNAMICS
+from artchip.model.rules import THESIS_DYNAMICS, Dynamics
 from artchip.workflows.evaluate import Split
 from artchip.workflows.parallel import Workers
 from artchip.workflows.study import pinned
@@ -19,6 +19,7 @@ from artchip.workflows.validation import choose, spread
 
 VIGILANCES = (0.0, 0.7, 0.8, 0.9, 0.95, 0.98)
 BETAS = (0.15, 0.5, 1.0)
+_AXES = "dynamics", "vigilance", "beta"
 
 
 def sweep(
@@ -31,17 +32,24 @@ def sweep(
 ) -> pd.DataFrame:
     """A row a setting: dynamics, vigilance, beta, accuracy, spread, nodes and two times.
 
+    The lifelong rule has no vigilance or beta, and so one row.
     Nodes and times are means over the splits. Times are the CPU time of the thread that did the
     work, so other jobs do not add to them. `attrs` has the `best` row's number, and the
     `best_accuracy` to expect of it: its own has the luck of a winner.
     """
-    axes = dynamics or THESIS_DYNAMICS, vigilances or VIGILANCES, betas or BETAS
+    grid = [
+        {"vigilance": vigilance, "beta": beta}
+        for vigilance, beta in product(
+            *map(dict.fromkeys, (vigilances or VIGILANCES, betas or BETAS))
+        )
+    ]
     settings = [
-        {"dynamics": str(rule), "vigilance": vigilance, "beta": beta}
-        for rule, vigilance, beta in product(*map(dict.fromkeys, axes))
+        {"dynamics": str(rule)} | point
+        for rule in dict.fromkeys(dynamics or THESIS_DYNAMICS)
+        for point in ([{}] if rule == Dynamics.LIFELONG else grid)
     ]
     for setting in settings:
-        check_params(**setting)
+        check_params(**estimator.get_params() | setting)
     pairs = pinned(clone(estimator).set_params(**settings[0]), splits)
     runs = list((workers or Workers()).map("Sweeping", partial(_run, pairs), settings))
     results = pd.DataFrame(row for row, _ in runs)
@@ -66,7 +74,7 @@ def _run(
         costs.append((model.n_nodes_, fitted - start, time.thread_time() - fitted))
         hits.append(answers == split.y_test)
     nodes, fit_seconds, predict_seconds = np.mean(costs, axis=0).tolist()
-    return setting | {
+    return dict.fromkeys(_AXES) | setting | {
         "accuracy": float(np.concatenate(hits).mean()),
         "spread": spread([fold.mean() for fold in hits]),
         "nodes": round(nodes),
