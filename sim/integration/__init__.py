@@ -180,6 +180,6 @@ def _software(model: BoxEstimator) -> dict[str, Any]:
         "block": block,
         "kind": block.kind(model),
         "has_states": block.has_states(model),
-        "scaling": block.scaling_words(model),
+        "scaling": block.scaling_words(model).tolist(),
         "longest_name": max((len(as_bytes(name)) for name in block.class_names(model)), default=0),
     }

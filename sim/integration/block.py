@@ -4,8 +4,8 @@ All but the names is 32-bit little-endian words:
 
 | Part | Holds |
 |---|---|
-| head | `HEAD` |
-| scaling | `scaling_words` for each feature |
+| head | `HEAD`, in which `scaling` counts words |
+| scaling | `scaling_words` |
 | nodes | by stack and number: the tag, a lifelong node's state, and the weights as in `data` |
 | names | each class's by tag, in UTF-8 and ended by a zero |
 | check | the CRC-32 of all before it |
@@ -21,11 +21,21 @@ from artchip.data.schema import Schema
 from artchip.hw.image import pack
 from artchip.hw.sizing import class_memory
 from artchip.model.estimators.boxes import BoxEstimator
+from artchip.model.integer_scaling import POINT, IntegerScaling, Line
 from artchip.model.rules import Dynamics
 from artchip.sim.integration.text import as_bytes
 
 MAGIC = int.from_bytes(b"ART1", "little")
-HEAD = ("magic", "bytes", "kind", "nodes", "vigilance", "level", "radius", "state")
+HEAD = ("magic", "bytes", "kind", "scaling", "nodes", "vigilance", "level", "radius", "state")
+# The words of a feature's scaling: IEEE doubles, and then the same for whole numbers.
+FEATURE = {
+    **dict.fromkeys(("low", "high", "fence_low", "fence_high"), 2),
+    **dict.fromkeys(("first", "span", "shift", "quick_slope", "quick_offset"), 1),
+    **dict.fromkeys(("last", "least", "most", "runs_at", "runs"), 1),
+    **dict.fromkeys(("slope", "offset"), 3),
+}
+# The quick line is less than 3 of its last bits below the true one, and then raised by this many.
+MARGIN = 4
 
 
 def to_block(model: BoxEstimator) -> bytes:
@@ -38,9 +48,11 @@ def to_block(model: BoxEstimator) -> bytes:
     nodes = nodes[np.lexsort([model.node_numbers_, tags * stacked])]
 
     names = b"".join(as_bytes(name) + b"\0" for name in class_names(model))
-    body = scaling_words(model).tobytes() + nodes.tobytes() + names
+    scaling = scaling_words(model)
+    body = scaling.tobytes() + nodes.tobytes() + names
     size, vigilance = 4 * len(HEAD) + len(body) + 4, fmt.threshold(model.vigilance_)
-    head = [MAGIC, size, kind(model), len(nodes), vigilance, *model.thresholds(), model.state_]
+    sizes = size, kind(model), len(scaling), len(nodes)
+    head = [MAGIC, *sizes, vigilance, *model.thresholds(), model.state_]
     checked = np.array(head, "<u4").tobytes() + body
     return checked + zlib.crc32(checked).to_bytes(4, "little")
 
@@ -66,9 +78,35 @@ def kind(model: BoxEstimator) -> int:
 
 
 def scaling_words(model: BoxEstimator) -> np.ndarray:
-    """A row for each feature: the bits of its low, its high and its fence, as IEEE doubles."""
-    scaling = model.coding_.scaling
-    return np.column_stack([scaling.low, scaling.high, *scaling.fence]).astype("<f8").view("<u4")
+    """`FEATURE` for each feature, and then the ends of their runs of late values.
+
+    `artchip.model.integer_scaling` explains the integers.
+    """
+    scaling, size = model.coding_.scaling, sum(FEATURE.values())
+    lines = IntegerScaling.of(scaling).lines
+    doubles = np.column_stack([scaling.low, scaling.high, *scaling.fence]).astype("<f8")
+    words, late = [], []
+    for index, (line, bits) in enumerate(zip(lines, doubles.view("<u8").tolist(), strict=True)):
+        # A feature's runs are found from its own words, so that C needs only the one pointer.
+        runs = {"runs_at": (len(lines) - index) * size + len(late), "runs": len(line.late)}
+        values = dict(zip(FEATURE, bits, strict=False)) | line._asdict() | runs
+        values |= _quick(line, scaling.bits)
+        words += [values[name] >> 32 * at for name, count in FEATURE.items() for at in range(count)]
+        late += [end for run in line.late for end in run]
+    return np.array([word % (1 << 32) for word in words + late], "<u4")
+
+
+def quick_point(bits: int) -> int:
+    """The bits of fraction in a line that fits one word, with one to spare for its slope."""
+    return 31 - bits
+
+
+def _quick(line: Line, bits: int) -> dict[str, int]:
+    """The line as the upper word of ((x - first) << shift) * slope, plus an offset."""
+    span, dropped = max(0, line.last - line.first), POINT - quick_point(bits)
+    shift = 32 - span.bit_length()
+    slope, offset = line.slope << 32 >> dropped + shift, (line.offset >> dropped) + MARGIN
+    return {"span": span, "shift": shift, "quick_slope": slope, "quick_offset": offset}
 
 
 def class_names(model: BoxEstimator) -> list[str]:

@@ -10,6 +10,7 @@ from artchip.sim.integration import write_folder
 
 X = np.random.default_rng(0).uniform([-5, 0, 1e3], [5, 1e-3, 1e6], (40, 3))
 Y = np.digitize(X[:, 0], [-2, 2]) * 10 - 10
+LIFELONG = {"dynamics": "lifelong", "capacity": 12, "vigilance": "auto"}
 
 
 def trained(kind=SupervisedART, labels=Y, **settings):
@@ -17,7 +18,7 @@ def trained(kind=SupervisedART, labels=Y, **settings):
 
 
 def sized(model, lanes=3, **options):
-    return size_core(model, lanes, spare_nodes=6, spare_classes=2, **options)
+    return size_core(model, lanes, **{"spare_nodes": 6, "spare_classes": 2} | options)
 
 
 def generated(folder, model=None, **options):

@@ -14,7 +14,7 @@ from artchip.model.scaling import SaturationWarning
 from artchip.sim.integration import write_folder
 from artchip.sim.integration.block import to_block
 from artchip.sim.jit.simulator import Simulator
-from tests.integration.folders import compile_c
+from tests.integration.folders import LIFELONG, compile_c
 
 SOURCE = """
 #include <stdint.h>
@@ -50,6 +50,7 @@ Y = np.array(["oats", "maïs", "rye"])[np.digitize(X[:, 0], [-0.005, 0.005])]
 # Seven features in five parts leave one part half empty and one wholly.
 CORES = {
     "parts": ({"bits": 11, "frac_bits": 2}, {"fold": 5, "ports": "parts"}),
+    "lifelong": (LIFELONG, {"spare_nodes": None}),
     "stacks": ({"memory": "stacks", "bits": 5}, {"crossed_boxes": False}),
 }
 
@@ -60,7 +61,7 @@ class Firmware:
     def __init__(self, folder, settings, options):
         self.settings = {"vigilance": 0.6} | settings
         model = SupervisedART(**self.settings).fit(X[:30], Y[:30]).calibrate(X[30:])
-        self.spec = size_core(model, 2, spare_nodes=24, spare_classes=1, **options)
+        self.spec = size_core(model, 2, spare_classes=1, **{"spare_nodes": 24} | options)
         self.built_in = as_on_core(model, self.spec)
         files = write_folder(model, self.spec, folder, name="core", bus="wishbone")
         self.core, self.refusals = Simulator(files["verilog"].read_text()), 0
@@ -171,7 +172,10 @@ def test_a_block_that_cannot_be_restored_changes_nothing(firmware):
     assert {firmware.restore(block) for block in flipped + cut} == {DAMAGED}
     assert firmware.restore(resealed(good[:40])) == firmware.restore(resealed(good[:-5])) == DAMAGED
     assert firmware.restore(other(bits=6)) == firmware.restore(other(X[:, 1:])) == WRONG_CORE
-    assert firmware.restore(other(vigilance=1)) == NO_ROOM
+    if firmware.spec.lifelong:
+        assert firmware.restore(other(capacity=8)) == WRONG_CORE
+    else:
+        assert firmware.restore(other(vigilance=1)) == NO_ROOM
     assert firmware.restore(other(X[:5], list("abcde"))) == NO_ROOM
     assert firmware.restore(other(X[:2], ["a", "b" * 48])) == NO_ROOM
     if not firmware.spec.crossed_boxes:

@@ -12,7 +12,7 @@ from artchip.hw.sizing import size_core
 from artchip.hw.verilog import CORE_MODULE, to_verilog
 from artchip.sim.integration import BUSES, render_testbench, write_folder
 from artchip.sim.stimulus import Stimulus
-from tests.integration.folders import generated, run, simulate, sized, trained
+from tests.integration.folders import LIFELONG, generated, run, simulate, sized, trained
 
 CORES = {
     "stacked": ({"memory": "stacks", "dynamics": "floating", "beta": 0.5}, {}, "native"),
@@ -20,6 +20,7 @@ CORES = {
     "parts": ({}, {"fold": 2, "ports": "parts"}, "native"),
     "pruned": ({}, {"prune": True}, "native"),
     "parallel": ({"vigilance": 0.5}, {"engine": "parallel", "lanes": None}, "wishbone"),
+    "lifelong": (LIFELONG, {"lanes": 2, "fold": 2, "ports": "parts", "spare_nodes": None}, "axi"),
     "clusterer": ({"kind": FuzzyART, "bits": 1}, {"lanes": 1}, "native"),
     "axi, parts": ({"bits": 10}, {"fold": 3, "ports": "parts"}, "axi"),
     "wishbone, parts": ({"bits": 12}, {"fold": 2, "ports": "parts"}, "wishbone"),
