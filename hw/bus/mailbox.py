@@ -7,11 +7,10 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.bus.register_map import WORD_BITS, data_words
-from artchip.hw.commands import Op, Status, core_signature, result_layout
+from artchip.hw.commands import Status, core_signature, result_layout
+from artchip.hw.opcodes import SETTERS
 from artchip.hw.pipeline import flow
 from artchip.hw.spec import CoreSpec
-
-_SETTERS = (Op.SET_VIGILANCE, Op.SET_LEVEL, Op.SET_RADIUS)
 
 
 def is_last(transfer: Any) -> Value:
@@ -28,7 +27,7 @@ def request_layout(spec: CoreSpec) -> data.StructLayout:
     """A transfer as a processor writes it: in whole words, which may be too wide for the core."""
     words = data.ArrayLayout(WORD_BITS, data_words(spec))
     fields = dict.fromkeys(("op", "label", "node"), WORD_BITS)
-    return data.StructLayout(fields | {"state": spec.state_bits, "data": words})
+    return data.StructLayout(fields | {"state": WORD_BITS * bool(spec.state_bits), "data": words})
 
 
 class Mailbox(wiring.Component):
@@ -96,11 +95,12 @@ class Mailbox(wiring.Component):
             with m.If(self.more):
                 m.d.sync += discarding.eq(1)
         with m.If(checking):
-            wide_data = excess["data"] & request.op.matches(*_SETTERS)
+            wide = [excess[name] for name in ("label", "node", "state")]
+            wide.append(excess["data"] & request.op.matches(*SETTERS))
             m.d.sync += [
                 command.valid.eq(1),
                 bad_op.eq(bad_op | excess["op"]),
-                bad_range.eq(Cat(bad_range, excess["label"], excess["node"], wide_data).any()),
+                bad_range.eq(Cat(bad_range, *wide).any()),
             ]
         with m.If(result.valid & result.ready & is_last(result.payload)):
             m.d.sync += discarding.eq(0)

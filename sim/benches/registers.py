@@ -146,7 +146,11 @@ class RegisterBench(ABC):
                 await self.finish()
             await self.begin(*command)
             assert (await self.finish()).status == status
-        await self.check(Commands.of(Op.GET_LEVEL))
+        if spec.state_bits:
+            assert await self.put(Register.STATE, [1 << spec.state_bits])
+            await self.begin(Op.SET_STATE)
+            assert (await self.finish()).status == Status.BAD_RANGE
+        await self.check(Commands.of([Op.GET_LEVEL, Op.GET_STATE]))
         await self.check_nodes()
 
     async def try_interrupts(self) -> None:

@@ -27,12 +27,13 @@ from artchip.sim.integration.text import as_bytes
 
 MAGIC = int.from_bytes(b"ART1", "little")
 HEAD = ("magic", "bytes", "kind", "scaling", "nodes", "vigilance", "level", "radius", "state")
-# The words of a feature's scaling: IEEE doubles, and then the same for whole numbers.
-FEATURE = {
-    **dict.fromkeys(("low", "high", "fence_low", "fence_high"), 2),
-    **dict.fromkeys(("first", "span", "shift", "quick_slope", "quick_offset"), 1),
-    **dict.fromkeys(("last", "least", "most", "runs_at", "runs"), 1),
+# The words of a feature's scaling. `artchip.model.integer_scaling` explains the integers.
+QUICK = dict.fromkeys(("first", "shift", "slope", "span", "offset"), 1)
+_DOUBLES = ("low", "high", "fence_low", "fence_high")
+FULL = {
+    **dict.fromkeys(("first", "last", "least", "most", "runs_at", "runs"), 1),
     **dict.fromkeys(("slope", "offset"), 3),
+    **dict.fromkeys(_DOUBLES, 2),
 }
 # The quick line is less than 3 of its last bits below the true one, and then raised by this many.
 MARGIN = 4
@@ -78,22 +79,22 @@ def kind(model: BoxEstimator) -> int:
 
 
 def scaling_words(model: BoxEstimator) -> np.ndarray:
-    """`FEATURE` for each feature, and then the ends of their runs of late values.
-
-    `artchip.model.integer_scaling` explains the integers.
-    """
-    scaling, size = model.coding_.scaling, sum(FEATURE.values())
+    """`QUICK` for each feature, then `FULL` for each, then the ends of their late runs."""
+    scaling = model.coding_.scaling
     lines = IntegerScaling.of(scaling).lines
     doubles = np.column_stack([scaling.low, scaling.high, *scaling.fence]).astype("<f8")
-    words, late = [], []
-    for index, (line, bits) in enumerate(zip(lines, doubles.view("<u8").tolist(), strict=True)):
-        # A feature's runs are found from its own words, so that C needs only the one pointer.
-        runs = {"runs_at": (len(lines) - index) * size + len(late), "runs": len(line.late)}
-        values = dict(zip(FEATURE, bits, strict=False)) | line._asdict() | runs
-        values |= _quick(line, scaling.bits)
-        words += [values[name] >> 32 * at for name, count in FEATURE.items() for at in range(count)]
+    fixed = len(lines) * sum([*QUICK.values(), *FULL.values()])
+    quick, full, late = [], [], list[int]()
+    for line, bits in zip(lines, doubles.view("<u8").tolist(), strict=True):
+        runs = {"runs_at": fixed + len(late), "runs": len(line.late)}
+        quick += _words(QUICK, _quick(line, scaling.bits))
+        full += _words(FULL, dict(zip(_DOUBLES, bits, strict=True)) | line._asdict() | runs)
         late += [end for run in line.late for end in run]
-    return np.array([word % (1 << 32) for word in words + late], "<u4")
+    return np.array([word % (1 << 32) for word in quick + full + late], "<u4")
+
+
+def _words(fields: dict[str, int], values: dict[str, int]) -> list[int]:
+    return [values[name] >> 32 * at for name, count in fields.items() for at in range(count)]
 
 
 def quick_point(bits: int) -> int:
@@ -106,7 +107,7 @@ def _quick(line: Line, bits: int) -> dict[str, int]:
     span, dropped = max(0, line.last - line.first), POINT - quick_point(bits)
     shift = 32 - span.bit_length()
     slope, offset = line.slope << 32 >> dropped + shift, (line.offset >> dropped) + MARGIN
-    return {"span": span, "shift": shift, "quick_slope": slope, "quick_offset": offset}
+    return {"first": line.first, "shift": shift, "slope": slope, "span": span, "offset": offset}
 
 
 def class_names(model: BoxEstimator) -> list[str]:

@@ -15,7 +15,7 @@ from artchip.hw.image import Image
 from artchip.hw.sizing import size_core
 from artchip.hw.verilog import CORE_MODULE, to_verilog
 from artchip.sim.icarus import run_bench
-from tests.integration.folders import sized, trained
+from tests.integration.folders import LIFELONG, sized, trained
 
 PARTS = {"fold": 2, "ports": "parts"}
 MIXED = ["mixed_commands_under_back_pressure"]
@@ -32,11 +32,11 @@ MIXED = ["mixed_commands_under_back_pressure"]
             {"engine": "parallel", "lanes": None},
             [*MIXED, "the_streams_keep_the_cores_pace"],
         ),
-        ("wishbone", {"bits": 10}, PARTS, []),
+        ("wishbone", LIFELONG, PARTS | {"lanes": 2, "spare_nodes": None}, []),
     ],
 )
 def test_a_bus_under_its_cocotb_master(tmp_path, bus, settings, options, tests):
-    model = trained(vigilance=0.6, **settings)
+    model = trained(**{"vigilance": 0.6} | settings)
     spec = sized(model, **options)
     image = Image.of(model, spec)
     top = AxiCore(spec, image) if bus == "axi" else WishbonePorts(Core(spec, image))

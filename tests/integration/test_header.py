@@ -10,9 +10,10 @@ import pytest
 from artchip.hw.bus.register_map import RESULT_BEAT, registers
 from artchip.hw.commands import Op, Status
 from artchip.hw.image import pack
+from artchip.model.integer_scaling import IntegerScaling
 from artchip.model.scaling import SaturationWarning
 from artchip.sim.integration import write_folder
-from artchip.sim.integration.block import FEATURE, scaling_words
+from artchip.sim.integration.block import scaling_words
 from tests.integration.folders import compile_c, generated, run, sized, trained
 
 EXPORTS = """
@@ -82,7 +83,7 @@ def test_whole_numbers_scale_as_in_python_with_no_floating_point(scaled, low, hi
     np.testing.assert_array_equal(codes, expected.codes)
     np.testing.assert_array_equal(far, expected.far)
     assert saturated == expected.saturated or max(low) > 2**31
-    assert high[0] != 510 or len(words) > 3 * sum(FEATURE.values()), "no tie was rounded down"
+    assert high[0] != 510 or any(line.late for line in IntegerScaling.of(scaling).lines)
 
 
 @pytest.mark.parametrize("value", [np.nan, np.inf, -np.inf])

@@ -13,7 +13,7 @@ from artchip.litex import add_core
 from artchip.sim.integration.block import to_block
 from tests.integration.soc import System, booted, compiled
 
-ROWS, FEATURES, SIZES = 12, 24, {"lanes": 1, "fold": 12}
+ROWS, FEATURES, SIZES = 12, 24, {"lanes": 2}
 RESULT = [(name, "<u4") for name in "status familiar label node overlap distance state".split()]  # noqa: SIM905
 
 pytestmark = pytest.mark.filterwarnings("ignore::artchip.model.scaling.SaturationWarning")
@@ -69,13 +69,13 @@ def test_firmware_classifies_learns_saves_and_restores_as_the_model_does(tmp_pat
     )
     (report,) = booted(system.verilog(), program, layout.itemsize // 4, 4_000_000).view(layout)
 
-    latency = timing.classify_latency(size_core(model, **SIZES), model.n_nodes_)
+    latency = timing.classify_latency(size_core(model, **SIZES), -(-model.n_nodes_ // 2))
     print(f"Cycles from raw values to label, {latency} of them in the core:", report["cycles"])
     assert not report["statuses"].any()
     assert_same(report["built_in"], model, probes)
     assert_same(report["as_doubles"], model, probes[:2])
     assert_same(report["updated"], update, probes)
-    assert report["cycles"][1:].max() < 2000  # the first fills the caches
+    assert report["cycles"].max() < 2000
 
     outcomes = model.learn(lessons, labels).outcome
     assert [Status(x).name.lower() for x in report["lessons"]["status"]] == list(outcomes)
