@@ -2,17 +2,18 @@
 
 from typing import Any
 
-from amaranth import Module, Mux
+from amaranth import Module, Mux, Signal
 from amaranth.lib import stream, wiring
 from amaranth.lib.wiring import In, Out
 
-from artchip.hw.pipeline import named, register, thermometer
+from artchip.hw.pipeline import register
 
 
 class ShiftQueue(wiring.Component):
     """Entries shift towards the output, so that it has no multiplexer. It costs a LUT a bit.
 
-    `o.ready` enables every flip-flop. Behind a deep queue, put one of depth 2 as a skid buffer.
+    `o.ready` enables every flip-flop. Behind a deep queue, put one of depth 2, the least, as a skid
+    buffer.
 
     Members
     -------
@@ -28,8 +29,12 @@ class ShiftQueue(wiring.Component):
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
-        pop = named(m, self.o.valid & self.o.ready, "pop")
-        occupied = thermometer(m, self._depth, self.i.valid & self.i.ready, pop)
+        # Each bit of this thermometer follows from `valid` and `ready` alone, which saves a LUT's
+        # delay over forming the two handshakes first.
+        occupied, offered = Signal(self._depth), self.i.valid.replicate(self._depth)
+        grown = occupied | (offered & (occupied << 1 | 1))
+        shifted = occupied >> 1 | (offered & (occupied | 1))[:-1]
+        m.d.sync += occupied.eq(Mux(self.o.ready, shifted, grown))
         behind = self.i.payload
         for index in reversed(range(self._depth)):
             entry = register(self._layout, f"entry{index}")
