@@ -103,6 +103,9 @@ class AxiStreams(wiring.Component):
             beat.tuser.eq(result.payload.distance),
             beat.tlast.eq(origin.tlast),
             self.unfamiliar.eq(
-                beat.tvalid & beat.tready & ~origin.learn & is_unfamiliar(result.payload)
+                beat.tvalid
+                & beat.tready
+                & ~origin.learn
+                & is_unfamiliar(self._spec, result.payload)
             ),
         ]

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from amaranth import Cat, Module, Mux, Signal, Value
+from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
@@ -10,7 +10,7 @@ from artchip.hw.bus.register_map import WORD_BITS, data_words
 from artchip.hw.commands import Status, core_signature, result_layout
 from artchip.hw.opcodes import SETTERS
 from artchip.hw.pipeline import flow
-from artchip.hw.spec import CoreSpec
+from artchip.hw.spec import CoreSpec, Engine
 
 
 def is_last(transfer: Any) -> Value:
@@ -18,9 +18,11 @@ def is_last(transfer: Any) -> Value:
     return transfer.last.all()
 
 
-def is_unfamiliar(result: Any) -> Value:
+def is_unfamiliar(spec: CoreSpec, result: Any) -> Value:
     """For the result of a classification. To a core with no nodes, everything is."""
-    return ~result.familiar.all() & result.status.matches(Status.OK, Status.EMPTY)
+    if spec.engine == Engine.FROZEN_LABEL:  # it cannot tell
+        return Const(0)
+    return ~result.familiar & result.status.matches(Status.OK, Status.EMPTY)
 
 
 def request_layout(spec: CoreSpec) -> data.StructLayout:

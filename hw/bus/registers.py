@@ -97,7 +97,7 @@ class Registers(wiring.Component):
             m.d.sync += [result.eq(answer), request.state.eq(answer.state), pending.finished.eq(1)]
             with m.If((op == Op.READ) & (answer.status == Status.OK)):
                 m.d.sync += request.data.eq(answer.data)
-            with m.If((op == Op.CLASSIFY) & is_unfamiliar(answer)):
+            with m.If((op == Op.CLASSIFY) & is_unfamiliar(self._spec, answer)):
                 m.d.sync += pending.unfamiliar.eq(1)
         with m.If(self.unfamiliar):
             m.d.sync += pending.unfamiliar.eq(1)

@@ -9,7 +9,7 @@ from artchip.hw import messages
 from artchip.hw.commands import Op, Status, command_layout, result_layout
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
-from artchip.hw.spec import CoreSpec
+from artchip.hw.spec import CoreSpec, Engine
 from artchip.hw.transfers import split_commands
 from artchip.sim.reference import Reference
 from artchip.sim.samples import near_nodes
@@ -72,7 +72,10 @@ def widths(layout: data.Layout) -> dict[str, int]:
 def tables(spec: CoreSpec) -> tuple[dict[str, int], dict[str, int]]:
     """The columns of the commands and the results. Both have `last` and the opcode on any core."""
     command = widths(command_layout(spec)) | {"last": 1}
-    return command, widths(result_layout(spec)) | {"last": 1, "op": command["op"]}
+    result = widths(result_layout(spec))
+    if spec.engine == Engine.FROZEN_LABEL:
+        result = {name: result[name] for name in ("status", "label")}
+    return command, result | {"last": 1, "op": command["op"]}
 
 
 def vectors(image: Image, commands: Commands) -> tuple[list[str], list[str]]:

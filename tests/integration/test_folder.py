@@ -50,6 +50,14 @@ def test_the_command_writes_a_folder_that_works(artchip, tmp_path):  # noqa: F81
     assert simulate(Path(found["testbench"]), Path(found["verilog"]))[1].startswith("PASS")
 
 
+@pytest.mark.parametrize("engine", ["parallel", "frozen"])
+def test_the_command_writes_cores_that_take_a_sample_every_clock(artchip, engine):  # noqa: F811
+    trained(choice="difference", vigilance=0.5).save("model.json")
+    assert artchip(f"generate model.json --{engine} -o . --json").json["engine"] == engine
+    assert "| Classify, a sample in a stream | 1 | 1 |" in Path("artchip_core.md").read_text()
+    assert simulate(Path("artchip_core_tb.v").resolve(), "artchip_core.v")[1].startswith("PASS")
+
+
 def test_a_board_sizes_the_core_and_estimates_it(artchip):  # noqa: F811
     trained().save("model.json")
     planned = plan(trained(), "icebreaker", link=False)
@@ -70,7 +78,10 @@ def test_the_command_packs_a_model(artchip):  # noqa: F811
 @pytest.mark.parametrize(
     ("model", "options", "message"),
     [
-        ({}, "--board ulx3s --fold 2", "a board chooses"),
+        ({}, "--board ulx3s --fold 2", "drop --fold"),
+        ({}, "--frozen", "--choice difference"),
+        ({}, "--frozen --parallel", "choose --parallel"),
+        ({}, "--label-only", "needs --frozen"),
         ({}, "--name ../up", "start it with a letter"),
         ({}, "--name module", "reserved word"),
         ({}, "--clock 50e6", "in MHz"),

@@ -21,6 +21,12 @@ CORES = {
     "pruned": ({}, {"prune": True}, "native"),
     "parallel": ({"vigilance": 0.5}, {"engine": "parallel", "lanes": None}, "wishbone"),
     "lifelong": (LIFELONG, {"lanes": 2, "fold": 2, "ports": "parts", "spare_nodes": None}, "axi"),
+    "frozen": ({"choice": "difference"}, {"engine": "frozen", "lanes": None}, "axi"),
+    "frozen label": (
+        {"choice": "difference"},
+        {"engine": "frozen-label", "lanes": None},
+        "wishbone",
+    ),
     "clusterer": ({"kind": FuzzyART, "bits": 1}, {"lanes": 1}, "native"),
     "axi, parts": ({"bits": 10}, {"fold": 3, "ports": "parts"}, "axi"),
     "wishbone, parts": ({"bits": 12}, {"fold": 2, "ports": "parts"}, "wishbone"),

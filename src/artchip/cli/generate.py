@@ -6,38 +6,25 @@ import typer
 from artchip.cli.command import Result, wrote
 from artchip.cli.console import progress_bars
 from artchip.cli.options import (
-    Fold,
     Lanes,
     Learns,
     ModelFile,
     OutputFolder,
-    Prune,
     SpareClasses,
     SpareNodes,
     protect,
 )
-from artchip.errors import InputError
+from artchip.cli.shape import Shape
 
 
 def generate(
     model: ModelFile,
     output: OutputFolder,
+    shape: Shape,
     lanes: Lanes = None,
-    fold: Fold = None,
     spare_nodes: SpareNodes = None,
     spare_classes: SpareClasses = 4,
     learning: Learns = True,
-    prune: Prune = False,
-    parallel: Annotated[
-        bool, typer.Option("--parallel", help="A lane for every node, for a sample every clock.")
-    ] = False,
-    ports: Annotated[
-        Literal["whole", "parts"] | None,
-        typer.Option(
-            help="A sample in one transfer, or in one for each cycle of the fold. "
-            "By default whole, up to 64 features."
-        ),
-    ] = None,
     board: Annotated[
         str | None,
         typer.Option(metavar="NAME", help="Size the core for this board's part, and estimate it."),
@@ -63,10 +50,7 @@ def generate(
     from artchip.hw.sizing import size_core
     from artchip.sim.integration import DEFAULT_MHZ, folder_paths, write_folder
 
-    if board and (fold or prune or ports or parallel):
-        raise InputError(
-            "a board chooses the core's shape; drop --fold, --prune, --ports and --parallel"
-        )
+    chosen = shape.options(board)
     protect([model], *folder_paths(output, name).values())
     network = load(model)
     options: dict[str, Any] = {
@@ -81,9 +65,7 @@ def generate(
         spec, usual_mhz = planned.spec, planned.clock_mhz
         notes, sizes = [*planned.notes, planned.summary()], {"estimate": asdict(planned.estimate)}
     else:
-        options |= {"ports": ports} if ports else {}
-        options |= {"engine": "parallel"} if parallel else {}
-        spec, usual_mhz = size_core(network, lanes, fold, prune=prune, **options), DEFAULT_MHZ
+        spec, usual_mhz = size_core(network, lanes, **options, **chosen), DEFAULT_MHZ
         notes, sizes = [], {}
     mhz = usual_mhz if clock is None else clock
     with progress_bars() as progress:
@@ -97,5 +79,10 @@ def generate(
     if spec.transfers > 1:
         held += f" A sample is {spec.transfers} transfers of {spec.port_features} features."
     core = {"name": name, "bus": bus, "nodes": network.n_nodes_, "capacity": spec.capacity}
-    shape = {"lanes": spec.lanes, "fold": spec.fold, "transfers": spec.transfers}
-    return Result("\n".join([held, *notes, wrote(*files.values())]), core | shape | sizes | files)
+    core |= {
+        "engine": spec.engine,
+        "lanes": spec.lanes,
+        "fold": spec.fold,
+        "transfers": spec.transfers,
+    }
+    return Result("\n".join([held, *notes, wrote(*files.values())]), core | sizes | files)
