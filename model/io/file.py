@@ -13,9 +13,13 @@ from artchip.model.estimators.artmap import FuzzyARTMAP
 from artchip.model.estimators.fuzzy_art import FuzzyART
 from artchip.model.estimators.supervised import SupervisedART
 from artchip.model.estimators.voting import VotingART
+from artchip.model.family.art2 import ART2
+from artchip.model.family.art3 import ART3
+from artchip.model.family.gaussian import GaussianART
+from artchip.model.family.tagged import TaggedART
 from artchip.model.io.schema import FORMAT, VERSION, NetworkRecord, VotingRecord, check_size
 
-_NETWORKS = SupervisedART, FuzzyART, FuzzyARTMAP, ART1
+_NETWORKS = SupervisedART, FuzzyART, FuzzyARTMAP, ART1, ART2, ART3, GaussianART, TaggedART
 
 
 def load(path: str | os.PathLike[str]) -> Any:

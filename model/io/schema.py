@@ -98,6 +98,7 @@ class NetworkRecord(Recipe, kw_only=True):
     radius: Distance | None = None
     input_range: Pair | None = None
     reach: Pair | None = None
+    sigma: list[float] | None = None
     max_classes: int | None = None
     labels: LabelTable | None = None
     classes: LabelTable | None = None

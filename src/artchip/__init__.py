@@ -10,16 +10,36 @@ if TYPE_CHECKING:
     from artchip.model.estimators.fuzzy_art import FuzzyART
     from artchip.model.estimators.supervised import SupervisedART
     from artchip.model.estimators.voting import VotingART
+    from artchip.model.family.art2 import ART2
+    from artchip.model.family.art3 import ART3
+    from artchip.model.family.gaussian import GaussianART
+    from artchip.model.family.tagged import TaggedART
     from artchip.model.io.file import load
 
-__all__ = ["ART1", "FuzzyART", "FuzzyARTMAP", "SupervisedART", "VotingART", "connect", "load"]
+__all__ = [
+    "ART1",
+    "ART2",
+    "ART3",
+    "FuzzyART",
+    "FuzzyARTMAP",
+    "GaussianART",
+    "SupervisedART",
+    "TaggedART",
+    "VotingART",
+    "connect",
+    "load",
+]
 
 # Imported at first use, so that `artchip --help` does not wait for Numba or Amaranth.
 _HOMES = {
     "ART1": "artchip.model.estimators.art1",
+    "ART2": "artchip.model.family.art2",
+    "ART3": "artchip.model.family.art3",
     "FuzzyART": "artchip.model.estimators.fuzzy_art",
     "FuzzyARTMAP": "artchip.model.estimators.artmap",
+    "GaussianART": "artchip.model.family.gaussian",
     "SupervisedART": "artchip.model.estimators.supervised",
+    "TaggedART": "artchip.model.family.tagged",
     "VotingART": "artchip.model.estimators.voting",
     "connect": "artchip.connection",
     "load": "artchip.model.io.file",

@@ -1,0 +1,1 @@
+"""The ART networks that have no core. They compute in floating point."""
