@@ -50,7 +50,7 @@ def cut_saves(pins: Pins, storage: Storage, cuts: int, seed: int = 0) -> Counter
     counts: Counter[tuple[str, str]] = Counter()
     link, old = _power_up(pins, layout)
     for trial in range(cuts):
-        image = _thinned(stimulus.image(), rng.random() ** 4)
+        image = _thinned(stimulus.image(), rng.random() ** 6)
         link.run(messages.sealed(image))
         new = _content(layout, image)
         # Writing and checking take about eight cycles a bit. Some cuts come after the end.

@@ -71,6 +71,8 @@ class FlashStore(wiring.Component):
         self._entry = register(entry_layout(spec), "entry")
         self._pass, self._writing = register(_Pass, "pass"), Signal(name="writing")
         self._serving = Signal(name="serving")  # whether the flash is the host's to use
+        self._answering, self._dropping = Signal(name="answering"), Signal(name="dropping")
+        self._shifting, self._open = Signal(name="shifting"), Signal(name="open")
         self._whole = register(1, "whole")  # whether the next transfer is the first of a command
         # The lap above the slot. The first save goes to slot 0 on lap 0.
         turns = 2 * layout.slots
@@ -103,15 +105,20 @@ class FlashStore(wiring.Component):
         wiring.connect(m, self._spi.pins, wiring.flipped(self.flash))
         wiring.connect(m, wiring.flipped(self.job), port.job)
 
+        forwarding = self._serving | self._answering
         starts = Array(Const(layout.slot(n), ADDRESS_BITS) for n in range(layout.slots))
         m.d.comb += [core.command.p[name].eq(entry[name]) for name, _ in core.command.p.shape()]
         m.d.comb += [
             self.result.payload.eq(core.result.payload),
-            core.result.ready.eq(~self._writing),
+            self.result.valid.eq(core.result.valid & forwarding),
+            core.result.ready.eq(Mux(forwarding, self.result.ready, self._dropping)),
             tape.start.eq(Mux(self._built_in, layout.built_in, starts[self._slot[:-1]])),
             tape.write.eq(self._writing),
             port.report.eq(Cat(self._mark, self._taught)),
         ]
+        m.d.sync += self._dropping.eq(~self._writing)
+        with m.If(self._answering):
+            m.d.comb += self.result.p.status.eq(self._status)
         with m.If(core.command.ready):
             m.d.sync += core.command.valid.eq(0)
         with m.If(port.mark.valid):
@@ -121,19 +128,21 @@ class FlashStore(wiring.Component):
         buttons = self._pressed(m, self.save, "save"), self._pressed(m, self.revert, "revert")
         sound = delayed(m, self._crc.match_detected & (entry.op == Op.SEAL), name="sound")
 
-        with m.FSM() as fsm:
+        self._fill_entry(m, *buttons)
+
+        with m.FSM():
             with m.State("START"):
                 m.d.sync += [self._pass.eq(_Pass.SCAN), self._slot.eq(0), self._built_in.eq(0)]
                 with m.If(self._started):
                     m.next = "SERVE"
                 with m.Else():
                     m.next = "OPEN"
-            self._serve(m, *buttons, drained, drained & self._spi.idle & ~port.o.bits.valid)
+            self._serve(m, drained, drained & self._spi.idle & ~port.o.bits.valid)
             self._go_through(m, clear)
             self._judge(m, sound, drained)
 
         serving = self._serving
-        m.d.comb += [port.granted.eq(serving), self.busy.eq(~fsm.ongoing("SERVE"))]
+        m.d.comb += [port.granted.eq(serving), self.busy.eq(~self._open)]
         m.d.sync += self.reverting.eq(self._reverting & ~self._started)
         with m.If(serving):
             wiring.connect(m, port.o, self._spi.i)
@@ -175,37 +184,47 @@ class FlashStore(wiring.Component):
             m.d.sync += pressed.eq(1)
         return pressed
 
-    def _forward(self, m: Module) -> None:
-        result = self._core.result
-        m.d.comb += [self.result.valid.eq(result.valid), result.ready.eq(self.result.ready)]
-
     def _ask(self, m: Module, op: Any) -> None:
         m.d.sync += [self._entry.op.eq(op), self._entry.last.eq(1), self._core.command.valid.eq(1)]
 
-    def _serve(self, m: Module, save: Signal, revert: Signal, drained: Any, alone: Any) -> None:
-        """Pass a client's commands on, and stop between two of them to save or to revert."""
+    def _fill_entry(self, m: Module, save: Signal, revert: Signal) -> None:
+        """From the flash, or from a client until it or a button asks to save or to revert.
+
+        Both depend on flags and not on the state, which keeps the wide enables quick.
+        """
         client, command, between = self.command, self._core.command, Signal(init=1)
+        bits, part = self._entry.as_value(), part_bits(self.spec)
+        received = delayed(m, self._spi.i.received, name="received")
+        m.d.sync += self._shifting.eq(0)
+        with m.If(self._shifting):
+            m.d.sync += bits[:part].eq(Cat(received, bits))
+            with m.If(self._whole):
+                m.d.sync += bits[part:].eq(bits[part - 1 :])
+
+        pressed = between & (save | revert)
+        own = between & client.p.last.all() & client.p.op.matches(Op.SAVE, Op.REVERT)
+        with m.If(self._open & (~command.valid | command.ready)):
+            m.d.comb += client.ready.eq(~pressed)
+            m.d.sync += [self._entry[name].eq(client.p[name]) for name, _ in client.p.shape()]
+            m.d.sync += [
+                self._wanted.eq(~pressed),
+                self._reverting.eq(Mux(pressed, revert, client.p.op == Op.REVERT)),
+            ]
+            with m.If(pressed):
+                m.d.sync += [save.eq(0), revert.eq(0), self._open.eq(0)]
+            with m.Elif(client.valid & own):
+                m.d.sync += self._open.eq(0)
+            with m.Elif(client.valid):
+                m.d.sync += [command.valid.eq(1), between.eq(client.p.last.all())]
+
+    def _serve(self, m: Module, drained: Any, alone: Any) -> None:
+        """Let commands and results pass, and after a stop wait for those that the core owes."""
         with m.State("SERVE"):
-            self._forward(m)
-            m.d.sync += self._serving.eq(1)
-            pressed = between & (save | revert)
-            own = between & client.p.last.all() & client.p.op.matches(Op.SAVE, Op.REVERT)
-            with m.If(~command.valid | command.ready):
-                m.d.comb += client.ready.eq(~pressed)
-                m.d.sync += [self._entry[name].eq(client.p[name]) for name, _ in client.p.shape()]
-                m.d.sync += [
-                    self._wanted.eq(~pressed),
-                    self._reverting.eq(Mux(pressed, revert, client.p.op == Op.REVERT)),
-                ]
-                with m.If(pressed):
-                    m.d.sync += [save.eq(0), revert.eq(0)]
-                    m.next = "DRAIN"
-                with m.Elif(client.valid & own):
-                    m.next = "DRAIN"
-                with m.Elif(client.valid):
-                    m.d.sync += [command.valid.eq(1), between.eq(client.p.last.all())]
+            with m.If(~self._serving):
+                m.d.sync += [self._serving.eq(1), self._open.eq(1)]
+            with m.Elif(~self._open):
+                m.next = "DRAIN"
         with m.State("DRAIN"):
-            self._forward(m)
             m.d.sync += [self._status.eq(Status.LOADING), self._built_in.eq(self._reverting)]
             # The cycle that this takes also lets the answer to a SEAL end its load.
             with m.If(self._serving):
@@ -221,14 +240,13 @@ class FlashStore(wiring.Component):
             m.d.sync += self._started.eq(1)
             with m.If(drained & self._wanted):
                 self._ask(m, Op.SAVE)  # for a result whose other fields are zero
+                m.d.sync += self._answering.eq(1)
                 m.next = "ANSWER"
             with m.Elif(drained):
                 m.next = "SERVE"
-        with m.State("ANSWER"):
-            self._forward(m)
-            m.d.comb += self.result.p.status.eq(self._status)
-            with m.If(self.result.valid & self.result.ready):
-                m.next = "SERVE"
+        with m.State("ANSWER"), m.If(self.result.valid & self.result.ready):
+            m.d.sync += self._answering.eq(0)
+            m.next = "SERVE"
 
     def _go_through(self, m: Module, clear: Signal) -> None:
         """Read or write one slot: its entries, zeros up to a whole word, and the checksum."""
@@ -255,6 +273,7 @@ class FlashStore(wiring.Component):
             m.d.sync += index.eq(Mux(whole, len(bits), part) - 2)
             no_node = self._reading & (result.p.status != Status.OK)
             with m.If(writing & result.valid & no_node):
+                m.d.sync += self._dropping.eq(1)
                 m.next = "NO_NODE"
             with m.Elif(~writing | result.valid):
                 m.next = "MOVE"
@@ -262,15 +281,15 @@ class FlashStore(wiring.Component):
             stored = self._stored(m)
             with offer(Mux(index[-1], stored[0], stored[1:].bit_select(index[:-1], 1))):
                 m.d.sync += index.eq(index - 1)
-                with m.If(~writing):
-                    m.d.sync += bits[:part].eq(Cat(received, bits))
-                    with m.If(whole):
-                        m.d.sync += bits[part:].eq(bits[part - 1 :])
+                m.d.sync += self._shifting.eq(~writing)
                 with m.If(index[-1] & writing):
+                    m.d.sync += self._dropping.eq(1)
                     m.next = "WRITTEN"
                 with m.Elif(index[-1]):
-                    m.d.sync += self._core.command.valid.eq(self._pass == _Pass.APPLY)
-                    m.next = "READ"
+                    m.next = "SHIFT"
+        with m.State("SHIFT"):
+            m.d.sync += self._core.command.valid.eq(self._pass == _Pass.APPLY)
+            m.next = "READ"
         self._ask_next(m)
         with m.State("READ"), m.If(~self._core.command.valid):
             m.d.sync += whole.eq(entry.last.all())
@@ -317,7 +336,6 @@ class FlashStore(wiring.Component):
                         self._ask(m, then)
 
         with m.State("WRITTEN"):
-            m.d.comb += result.ready.eq(1)
             m.d.sync += self._whole.eq(result.p.last.all())
             m.next = "ENTRY"
             with m.If(entry.op == self._asked[-1]):
@@ -327,7 +345,6 @@ class FlashStore(wiring.Component):
             with m.Elif(result.p.last.all()):
                 m.d.sync += [entry.node.eq(entry.node + 1), self._core.command.valid.eq(1)]
         with m.State("NO_NODE"):
-            m.d.comb += result.ready.eq(1)
             m.next = "ENTRY"
             with m.If((entry.label != last_stack) if last_stack else 0):
                 m.d.sync += [entry.label.eq(entry.label + 1), entry.node.eq(0)]

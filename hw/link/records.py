@@ -20,7 +20,7 @@ from artchip.hw.link_protocol import (
     reply_record,
     request_record,
 )
-from artchip.hw.pipeline import named, register, selected
+from artchip.hw.pipeline import delayed, named, register, selected
 from artchip.hw.spec import CoreSpec
 
 _OTHER = Op.COUNT  # stands for every opcode without records of its own
@@ -91,10 +91,11 @@ class Records(wiring.Component):
         with m.FSM():
             with m.State("IDLE"):
                 self._begin(m, op)
-                m.d.sync += [turn.eq(1), more.eq(1)]
+                m.d.sync += [turn.eq(1), more.eq(1), result.ready.eq(1)]
                 for counter in transfers, to_send, to_receive:
                     counter.restart()
                 with m.If(request.valid & request.p.end):
+                    m.d.comb += request.ready.eq(1)
                     m.next = "CLOSE"
                 with m.Elif(request.valid):
                     m.next = "PICK"
@@ -106,8 +107,10 @@ class Records(wiring.Component):
                     m.next = "PAD"
                 with m.Elif(turn[-1] & giving):
                     transfers.step()
+                    m.d.sync += result.ready.eq(more)
                     m.next = "WAIT"
                 with m.Elif(turn[-1]):
+                    m.d.sync += command.valid.eq(1)
                     m.next = "SEND"
                 with m.Elif(wanted):
                     m.next = "MOVE"
@@ -125,9 +128,9 @@ class Records(wiring.Component):
                 with m.If(~padding & (giving | (cut & ~in_parts))):
                     m.next = "IDLE"
                 with m.Elif(~padding):
+                    m.d.sync += command.valid.eq(1)
                     m.next = "SEND"
             with m.State("SEND"):
-                m.d.comb += [command.valid.eq(1), result.ready.eq(~single)]
                 m.d.sync += turn.eq(1 << first_data)
                 with m.If(command.ready):
                     transfers.step()
@@ -135,21 +138,23 @@ class Records(wiring.Component):
                         m.d.sync += counting.eq(1)
                         to_send.step()
                     with m.If(last & (single | to_send.last)):
+                        m.d.sync += command.valid.eq(0)
                         m.next = "WAIT"
                     with m.Elif(~self._any(TIMED)):
+                        m.d.sync += command.valid.eq(0)
                         m.next = "PICK"
             with m.State("WAIT"):
                 # A READ that fails has one transfer, and its record is filled up all the same.
-                m.d.comb += result.ready.eq(more)
                 self._capture(m)
                 m.d.sync += turn.eq(Mux(giving, 1 << first_data, 1))
                 with m.If(~giving):
                     transfers.restart()
                 with m.If(~more | (result.valid & (single | to_receive.last))):
                     m.d.sync += [giving.eq(1), counting.eq(0), more.eq(more & ~result.p.last.any())]
+                    m.d.sync += result.ready.eq(0)
                     m.next = "PICK"
             with m.State("CLOSE"), m.If(~self._full):
-                m.d.comb += [reply.valid.eq(1), request.ready.eq(reply.ready)]
+                m.d.comb += reply.valid.eq(1)
                 with m.If(reply.ready):
                     m.next = "IDLE"
         return m
@@ -204,25 +209,26 @@ class Records(wiring.Component):
         """Move a bit from the request to the current segment, or from there to the reply."""
         request, reply, giving, full = self.job.request, self.job.reply, self._giving, self._full
         byte = register(8, "byte")
-        bit = named(m, request.p.byte.bit_select(place, 1), "bit")
-        m.d.comb += [
-            step.eq((moving | padding) & Mux(giving, ~full, request.valid)),
-            reply.valid.eq(full),
-            reply.p.byte.eq(byte),
-            reply.p.end.eq(~full),
-        ]
-        with m.If(reply.ready):
+        m.d.comb += step.eq((moving | padding) & Mux(giving, ~full, request.valid))
+        # The registers shift a cycle behind, so that their wide enables come from flip-flops.
+        shifting = delayed(m, Mux(step, turn[:-1], 0), name="shifting")
+        bit = delayed(m, request.p.byte.bit_select(place, 1), name="bit")
+        given = delayed(m, step & giving, name="given")
+        m.d.comb += [reply.valid.eq(full & ~given), reply.p.byte.eq(byte), reply.p.end.eq(~full)]
+        with m.If(given):
+            lowest = selected(shifting, [x.bits[0] if x.given else Const(0) for x in segments])
+            m.d.sync += byte.eq(Cat(byte[1:], lowest))
+        with m.Elif(reply.ready):
             m.d.sync += full.eq(0)
         with m.If(step & giving):
-            lowest = selected(turn[:-1], [x.bits[0] if x.given else Const(0) for x in segments])
-            m.d.sync += [byte.eq(Cat(byte[1:], lowest)), place.eq(place + 1), full.eq(place.all())]
+            m.d.sync += [place.eq(place + 1), full.eq(place.all())]
         with m.Elif(step & request.p.end):
             m.d.sync += self._cut.eq(1)
         with m.Elif(step):
             m.d.comb += request.ready.eq(place.all())
             m.d.sync += place.eq(place + 1)
-        for current, segment in zip(turn, segments, strict=False):
-            with m.If(step & current):
+        for shifts, segment in zip(shifting, segments, strict=True):
+            with m.If(shifts):
                 if segment.bits is None:
                     m.d.sync += self._data[-1].eq(self._data[-1] | bit)
                 else:

@@ -13,6 +13,7 @@ from artchip.hw.link.frames import Framer, Inbox
 from artchip.hw.link.identity import Identity
 from artchip.hw.link.records import Records
 from artchip.hw.link.server import JOB, Server
+from artchip.hw.link.switch import Switch
 from artchip.hw.link.uart import Receiver, Transmitter, bit_cycles
 from artchip.hw.link_protocol import FLASH_OPS, slot_bytes, window
 
@@ -44,12 +45,15 @@ class Link(wiring.Component):
         m.submodules.receiver = receiver = Receiver(self._bit_cycles)
         m.submodules.inbox = inbox = Inbox(window(spec), slot_bytes(spec), spec.ram_registers)
         m.submodules.server = server = Server(self._identity)
+        m.submodules.switch = switch = Switch([FLASH_OPS] if self._identity.flash else [])
         m.submodules.records = records = Records(spec)
         m.submodules.framer = framer = Framer()
         m.submodules.transmitter = transmitter = Transmitter(self._bit_cycles)
         for source, sink in (
             (receiver.o, inbox.i),
             (inbox.o, server.i),
+            (server.job, switch.i),
+            *zip(switch.o, [records.job, wiring.flipped(self.store)], strict=False),
             (records.core, wiring.flipped(self.core)),
             (server.o, framer.i),
             (framer.o, transmitter.i),
@@ -57,19 +61,6 @@ class Link(wiring.Component):
             wiring.connect(m, source, sink)
         m.d.comb += [receiver.rx.eq(self.rx), self.tx.eq(transmitter.tx)]
         m.d.comb += [self.busy.eq(inbox.waiting), server.evict.eq(self.evict)]
-
-        # Both see every request's bytes, but only one is told that they are valid.
-        stored = server.job.op.matches(*FLASH_OPS) & bool(self._identity.flash)
-        for chosen, job in (~stored, records.job), (stored, self.store):
-            m.d.comb += [job.op.eq(server.job.op), job.request.payload.eq(server.job.request.p)]
-            with m.If(chosen):
-                m.d.comb += [
-                    job.request.valid.eq(server.job.request.valid),
-                    server.job.request.ready.eq(job.request.ready),
-                    server.job.reply.valid.eq(job.reply.valid),
-                    server.job.reply.payload.eq(job.reply.payload),
-                    job.reply.ready.eq(server.job.reply.ready),
-                ]
         return m
 
 

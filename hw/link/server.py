@@ -24,7 +24,8 @@ from artchip.hw.pipeline import block_ram, delayed, register
 _SLOT_BITS = (WINDOW - 1).bit_length()
 _HELLO = WINDOW * KEPT_BYTES  # its address, after the kept replies
 
-# The body of a request, with its opcode, and the body of the reply. `op` holds for the whole frame.
+# The body of a request, with its opcode, and the body of the reply. `op` holds for the whole frame,
+# and the reply ends only after the request has.
 JOB = wiring.Signature(
     {"op": Out(range(max(LinkOp) + 1)), "request": Out(FRAMES), "reply": In(FRAMES)}
 )
@@ -166,7 +167,7 @@ class Server(wiring.Component):
     def _body(self, m: Module, live: Any, stored: Any, store: Any) -> None:
         """Run the request and keep its reply, or give what the RAM holds."""
         request, reply, job, address = self.i, self.o, self.job, self._address
-        room = Signal(init=1)
+        room, handed = Signal(init=1), Signal()
 
         def last_of(size: int) -> Any:
             return address[: (size - 1).bit_length()].all()
@@ -178,19 +179,21 @@ class Server(wiring.Component):
 
         def finish() -> None:
             with m.If(reply.valid & reply.ready & reply.p.end):
-                m.d.sync += [live.eq(0), room.eq(1)]
+                m.d.sync += [live.eq(0), room.eq(1), handed.eq(0)]
                 with m.If(live):
                     m.d.sync += [self._not_expected.eq(self._not_expected - 1), self._running.eq(0)]
                 m.next = "OP"
 
         with m.State("RUN"):
             m.d.comb += [
-                job.request.valid.eq(request.valid),
-                request.ready.eq(job.request.ready),
+                job.request.valid.eq(request.valid & ~handed),
+                request.ready.eq(job.request.ready & ~handed),
                 reply.valid.eq(job.reply.valid),
                 reply.payload.eq(job.reply.payload),
                 job.reply.ready.eq(reply.ready),
             ]
+            with m.If(job.request.valid & job.request.ready):
+                m.d.sync += handed.eq(request.p.end)
             keep(job.reply.valid & reply.ready & ~job.reply.p.end, KEPT_BYTES)
             finish()
         with m.State("FETCH"):

@@ -9,6 +9,7 @@ from artchip.host.notes import names_on
 from artchip.host.port import open_port
 from artchip.host.rescue import rescue
 from artchip.host.serial_link import DEFAULT_TIMEOUT, SerialLink
+from artchip.hw.image import Image
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.sizing import SPARE_CLASSES, class_memory, size_core
 from artchip.hw.spec import Engine
@@ -28,6 +29,7 @@ def connect(
     spare_classes: int = SPARE_CLASSES,
     prune: bool = False,
     parallel: bool = False,
+    frozen: bool = False,
     baud: int = DEFAULT_BAUD,
     timeout: float = DEFAULT_TIMEOUT,
     progress: Progress = silent,
@@ -37,7 +39,7 @@ def connect(
     A board with a flash store knows its own names and scaling, and so needs no `model`.
 
     `device` is a serial port, or "sim" to generate a core and simulate its Verilog. `lanes` to
-    `parallel` size that core; a board reports its own sizes. docs/teaching.md has the rest.
+    `frozen` size that core; a board reports its own sizes. docs/teaching.md has the rest.
     """
     if model is None:
         load = False
@@ -52,11 +54,12 @@ def connect(
     with ExitStack() as on_failure:
         core: SimulatedCore | SerialLink
         if device == "sim" and model is not None:
-            engine = Engine.PARALLEL if parallel else Engine.SCANNING
+            engine = Engine.FROZEN if frozen else Engine.PARALLEL if parallel else Engine.SCANNING
             sizes = lanes, fold, spare_nodes, spare_classes
             spec = size_core(model, *sizes, prune=prune, engine=engine)
-            # Built empty, so that models of one size share a compiled simulator.
-            core = on_failure.enter_context(closing(SimulatedCore(spec, progress=progress)))
+            # Any other is built empty, so that models of one size share a compiled simulator.
+            image = Image.of(model, spec) if frozen else None
+            core = on_failure.enter_context(closing(SimulatedCore(spec, image, progress=progress)))
         else:
             port = on_failure.enter_context(closing(open_port(device, baud, timeout)))
             core = SerialLink(port, timeout)
@@ -67,7 +70,9 @@ def connect(
                 "`artchip build --program`, or in Python give connect their model and load=False"
             )
         chip = Chip(core, model, progress)
-        if load:
+        if chip.spec.frozen:
+            pass  # it can be neither loaded nor read
+        elif load:
             rescue(chip, model)
             chip.load(model)
         else:

@@ -12,7 +12,9 @@ SETTINGS = {
     "tags": {"capacity": 60},
     # Slow learning shows a sample learned twice. Nothing here is a whole number of bytes.
     "stacks": {"memory": "stacks", "stack_depth": 9, "bits": 5, "beta": 0.5},
+    "lifelong": {"dynamics": "lifelong", "capacity": 12, "vigilance": "auto"},
 }
+_OF_A_MODEL = "weights_", "node_labels_", "code_labels_", "node_states_", "state_"
 
 
 def rows(count, classes=3, seed=0):
@@ -35,7 +37,7 @@ def spec_of(memory):
 
 def assert_same(one, other):
     """Two results field by field, or two models node by node."""
-    names = ["weights_", "node_labels_", "code_labels_"] if hasattr(one, "fit") else vars(one)
+    names = _OF_A_MODEL if hasattr(one, "fit") else vars(one)
     for name in names:
         np.testing.assert_array_equal(getattr(one, name), getattr(other, name), err_msg=name)
 

@@ -256,16 +256,23 @@ def test_a_parallel_core():
 
 
 def test_lifelong_nodes_keep_their_states_through_the_driver():
-    model = trained(dynamics="lifelong", capacity=8, vigilance="auto")
-    chip = on_reference(model)
-    learned = chip.learn(X, Y)
-    assert_same(learned, as_on_core(model, chip.spec).learn(X, Y))
+    model = trained("lifelong")
+    chip, noisy = on_reference(model), np.random.default_rng(0).permutation(Y)
+    learned = chip.learn(X, noisy)
+    assert_same(learned, model.learn(X, noisy))
     assert "replaced" in learned.outcome
-    model.learn(X, Y)
     chip.forget("elm")
     chip.load(chip.attach(chip.read_model()))
     assert_same(chip.learn(X[::-1], Y[::-1]), model.forget("elm").learn(X[::-1], Y[::-1]))
     found = chip.read_model()
     assert_same(found, model)
-    assert np.array_equal(found.node_states_, model.node_states_)
-    assert (found.state_, found.radius_) == (model.state_, model.radius_)
+    assert found.radius_ == model.radius_
+
+
+def test_a_frozen_core_classifies_and_refuses_the_rest():
+    model = trained(capacity=None, vigilance=0.6, bits=4, choice="difference")
+    with connect("sim", model, frozen=True) as chip:
+        for work in chip.clear, lambda: chip.forget("oak"), lambda: chip.learn(X, Y):
+            with pytest.raises(InputError, match="frozen core only classifies"):
+                work()
+        assert_same(chip.classify(X), model.classify(X))

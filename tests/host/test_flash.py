@@ -46,22 +46,25 @@ def taught(line, count=None):
     return chip
 
 
-@pytest.mark.parametrize("memory", ["tags", "stacks"])
+@pytest.mark.parametrize("memory", ["lifelong", "stacks"])
 def test_a_lesson_outlasts_the_power_with_its_names(board_with_flash, memory):
     line = board_with_flash(memory)
     assert_same(connect(line).read_model(), trained(memory))
-    model = trained(memory, vigilance=0.8, input_range=(-5, 300)).calibrate(rows(60, seed=8)[0])
+    model = trained(memory, input_range=(-5, 300)).calibrate(rows(60, seed=8)[0])
     lesson = Lesson(X, Y, ["elm"])
     result = teach(model, lesson, lambda *_: None, lambda model: connect(line, model))
     found = after_power_cut(line)
     assert result.saved and "fir" in found.classes_
     assert_same(found, result.model)
-    assert (found.vigilance_, found.radius_) == (0.8, model.radius_)
+    assert_same(found, model.forget("elm").partial_fit(X, Y))
+    assert (found.vigilance_, found.radius_) == (model.vigilance_, model.radius_)
+    assert_same(connect(line).learn(X, Y), model.learn(X, Y))
+    line.pins.power_cycle()
     assert_same(connect(line).classify(X), result.model.classify(X))
     assert not line.storage.flash.state["ignored"]
 
 
-@pytest.mark.parametrize("memory", ["tags", "stacks"])
+@pytest.mark.parametrize("memory", ["lifelong", "stacks"])
 def test_other_commands_pass_through_and_a_save_is_as_documented(board_with_flash, memory):
     line = board_with_flash(memory)
     link, layout = SerialLink(line), line.storage.layout

@@ -39,7 +39,8 @@ def test_the_identity_gives_back_the_spec():
     largest = {"classes": 256, "lanes": 64, "depths": (1 << 16,), "learning": False}
     for spec in (
         replace(spec_of("stacks"), rules=rules, queue=3, fold=2, ram_registers=False),
-        replace(WIDE, lanes=60, chains=2, rules=Rules("lifelong", choice="difference")),
+        replace(WIDE, lanes=256, chains=2),
+        spec_of("lifelong"),
         replace(spec_of("tags"), format=Format(1024, 9, 3, 1e-7, 0.15), **largest),
         replace(spec_of("tags"), prune=True, crossed_boxes=False),
     ):

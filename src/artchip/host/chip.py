@@ -56,6 +56,7 @@ class Chip:
 
     def load(self, model: BoxEstimator) -> None:
         """Replace the chip's nodes and thresholds. A load cut short leaves it plainly empty."""
+        self._need_memory()
         check_suits(model, self.spec)
         commands = messages.load(Image.of(model, self.spec))
 
@@ -86,6 +87,7 @@ class Chip:
         self._record(afresh=True)
 
     def set_vigilance(self, vigilance: float) -> None:
+        self._need_memory()
         check_params(level=vigilance)
         labels = self._coding.labels
         self._adopt(self._settings.with_nodes([], [], labels, vigilance=vigilance), labels)
@@ -97,6 +99,7 @@ class Chip:
 
         If the link fails, the `LinkError` says which rows were learned.
         """
+        self._need_memory()
         if not self.spec.learning:
             raise InputError("this core only classifies; teach the model and load it instead")
         self.rows_taught = 0
@@ -150,6 +153,7 @@ class Chip:
 
     def read_model(self, limits: bool = True) -> Any:
         """A model holding what is on the chip, with the chip's limits or else with its own."""
+        self._need_memory()
         self._settle()
         image = read_image(self.spec, self._run)
         found = as_model(image, self._settings, self._known(image.labels))
@@ -186,6 +190,7 @@ class Chip:
 
         `model` supplies the scaling and the labels. Classes that it cannot name get a placeholder.
         """
+        self._need_memory()
         check_suits(model, self.spec)
 
         def attempt() -> Any:
@@ -204,6 +209,12 @@ class Chip:
     def has_flash(self) -> bool:
         """Whether it can `save` and `revert`."""
         return isinstance(self._names, Notes)
+
+    def _need_memory(self) -> None:
+        if self.spec.frozen:
+            raise InputError(
+                "a frozen core only classifies; change the model, and connect again with it"
+            )
 
     def _need_flash(self) -> None:
         if not self.has_flash:

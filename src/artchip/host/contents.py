@@ -31,19 +31,20 @@ def read_image(spec: CoreSpec, run: Callable[[Commands], Results]) -> Image:
 
 def as_model(image: Image, like: BoxEstimator, labels: Labels) -> Any:
     """A model with the settings and scaling of `like`, and all the rest from `image`."""
-    fmt, changes = image.spec.format, {}
+    fmt = image.spec.format
+    changes: dict[str, Any] = {}
     if image.threshold != fmt.threshold(like.vigilance_):
         # Rounded down, since thresholds are rounded up.
         scale = 10 ** len(str(fmt.input_norm))
         changes["vigilance"] = image.threshold * scale // fmt.input_norm / scale
+    if image.spec.state_bits:
+        changes |= {"node_states": image.states, "state": image.state}
     by_level = image.radius == fmt.input_norm and (image.level or like.radius_ is None)
     return like.with_nodes(
         image.weights,
         image.labels,
         labels,
         radius=None if by_level else image.radius,
-        node_states=image.states,
-        state=image.state,
         **changes,
     )
 

@@ -12,7 +12,7 @@ from artchip.host.errors import ChipResetError, LinkError
 from artchip.host.records import pack_records, unpack_fields, unpack_records
 from artchip.host.session import Request, Session
 from artchip.hw import timing
-from artchip.hw.commands import Op
+from artchip.hw.commands import Op, Status
 from artchip.hw.flash.spi import bit_cycles
 from artchip.hw.link.identity import Identity
 from artchip.hw.link_protocol import (
@@ -73,6 +73,9 @@ class SerialLink:
         edges = np.flatnonzero(np.diff(commands.op, prepend=-1, append=-1)).tolist()
         for start, end in pairwise(edges):
             op = int(commands.op[start])
+            if op in list(LinkOp):  # no core has these, and the link must not act on them
+                results.status[start:end] = Status.BAD_OP
+                continue
             try:
                 body = self._run(op, commands[start:end], _shifted(progress, start, len(commands)))
             except LinkError as error:
