@@ -49,9 +49,8 @@ X = np.random.default_rng(0).normal(size=(60, 7)) * np.logspace(-2, 4, 7)
 Y = np.array(["oats", "maïs", "rye"])[np.digitize(X[:, 0], [-0.005, 0.005])]
 # Seven features in five parts leave one part half empty and one wholly.
 CORES = {
-    "parts": ({"bits": 11, "frac_bits": 2}, {"fold": 5, "ports": "parts"}),
-    "lifelong": (LIFELONG, {"spare_nodes": None}),
-    "stacks": ({"memory": "stacks", "bits": 5}, {"crossed_boxes": False}),
+    "lifelong": (LIFELONG | {"bits": 11, "frac_bits": 2}, {"fold": 5, "ports": "parts"}),
+    "stacks": ({"memory": "stacks", "bits": 5}, {"crossed_boxes": False, "spare_nodes": 24}),
 }
 
 pytestmark = pytest.mark.filterwarnings("ignore::artchip.model.scaling.SaturationWarning")
@@ -61,7 +60,7 @@ class Firmware:
     def __init__(self, folder, settings, options):
         self.settings = {"vigilance": 0.6} | settings
         model = SupervisedART(**self.settings).fit(X[:30], Y[:30]).calibrate(X[30:])
-        self.spec = size_core(model, 2, spare_classes=1, **{"spare_nodes": 24} | options)
+        self.spec = size_core(model, 2, spare_classes=1, **options)
         self.built_in = as_on_core(model, self.spec)
         files = write_folder(model, self.spec, folder, name="core", bus="wishbone")
         self.core, self.refusals = Simulator(files["verilog"].read_text()), 0

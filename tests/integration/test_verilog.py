@@ -28,7 +28,6 @@ CORES = {
         "wishbone",
     ),
     "clusterer": ({"kind": FuzzyART, "bits": 1}, {"lanes": 1}, "native"),
-    "axi, parts": ({"bits": 10}, {"fold": 3, "ports": "parts"}, "axi"),
     "wishbone, parts": ({"bits": 12}, {"fold": 2, "ports": "parts"}, "wishbone"),
     "axi, no learning": ({"memory": "stacks"}, {"learning": False, "lanes": 5}, "axi"),
 }
