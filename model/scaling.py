@@ -55,6 +55,17 @@ def check_range(pair: Any, features: int) -> Range:
     return low, high
 
 
+def on_grid(ends: Range, bits: int) -> Range:
+    """The range, widened until its codes cover an even number of whole values.
+
+    The formula is then one integer division, which a chip's front end does a bit at a time.
+    """
+    margin = (ends[1] - ends[0]) / ((2 << bits) - 2)
+    bottom = np.floor(ends[0] - margin)
+    width = 2 * np.ceil((ends[1] + margin - bottom) / 2)
+    return bottom + width / (2 << bits), bottom + width - width / (2 << bits)
+
+
 @kernel
 def _scale(
     X: np.ndarray, ends: np.ndarray, top: float, out: np.ndarray, far: np.ndarray

@@ -8,18 +8,20 @@ from artchip.errors import InputError
 from artchip.model.labels import Labels
 from artchip.model.network import Network
 from artchip.model.ranges import HEADROOM, HIDDEN, spread_of
-from artchip.model.scaling import Scaling, check_range
+from artchip.model.scaling import Scaling, check_range, on_grid
 
 # Points in the old boxes must keep their class this often: over all classes, and in each one.
 _KEPT, _KEPT_OF_A_CLASS = 0.93, 0.75
 _PROBES = 20_000
 
 
-def wider(scaling: Scaling, X: np.ndarray, tags: np.ndarray, known: np.ndarray) -> Scaling | None:
+def wider(
+    scaling: Scaling, X: np.ndarray, tags: np.ndarray, known: np.ndarray, gridded: bool
+) -> Scaling | None:
     """A scaling that holds the lesson, or None if this one does. `known` are the old tags.
 
     A new class must lie mostly within the range, or it would share the end codes with the next.
-    An old one need only stay within the fence.
+    An old one need only stay within the fence. A front end needs a `gridded` range.
     """
     classes, (least, most) = spread_of(X, tags), scaling.fence
     new, half = ~np.isin(np.unique(tags), known)[:, None], scaling.step / 2
@@ -33,6 +35,8 @@ def wider(scaling: Scaling, X: np.ndarray, tags: np.ndarray, known: np.ndarray) 
     high = np.where(above, np.maximum(classes.high.max(axis=0), reach[1]), scaling.high)
     room = HEADROOM * (high - low)
     low, high = check_range((low - below * room, high + above * room), len(low))
+    if gridded:
+        low, high = on_grid((low, high), scaling.bits)
     result = replace(scaling, low=low, high=high)
     if (classes.separation() - classes.separation(result) > HIDDEN)[new.ravel()].any():
         raise _refusal(scaling, result, "give two of the lesson's classes the same codes")

@@ -23,6 +23,7 @@ from artchip.model.network import Limits, Network
 from artchip.model.rules import Rules
 from artchip.model.samples import check_finite, check_samples
 from artchip.model.scaling import Range, Scaling, check_range
+from artchip.model.sensor.front_end import FrontEnd
 
 # The radius comes from this many folds, or from as many as hold out this many rows.
 FOLDS, HELD_ROWS = 10, 4000
@@ -45,6 +46,8 @@ class Explanation:
 
 class BoxEstimator(NetworkEstimator):
     """An estimator of complement-coded inputs: its view of the nodes in the user's units."""
+
+    front_end_: FrontEnd | None = None  # what makes the features, if they are a recording's
 
     @property
     def format_(self) -> Format:
@@ -157,7 +160,8 @@ class BoxEstimator(NetworkEstimator):
         labelled = y is not None and is_classifier(self)
         tags = self.coding_.assign(y, len(X))[1] if labelled else np.zeros(len(X), int)
         old, before = state.scaling, state.network
-        new = widening.wider(old, X, tags, state.labels.tags) if len(X) else None
+        gridded = self.front_end_ is not None
+        new = widening.wider(old, X, tags, state.labels.tags, gridded) if len(X) else None
         if new is None:
             return False
         shrink = float((old.step / new.step).mean())
@@ -229,6 +233,7 @@ class BoxEstimator(NetworkEstimator):
             record,
             input_range=self.input_range_,
             reach=state.scaling.reach,
+            front_end=self.front_end_,
             radius=state.network.radius,
             calibration=state.calibration if len(state.calibration) else None,
             max_classes=state.max_classes,
@@ -243,6 +248,7 @@ class BoxEstimator(NetworkEstimator):
         if record.input_range is None or record.labels is None or record.codes is None:
             raise InputError(f"a {record.kind} needs input_range, labels and codes")
         setup, features = self._named_as(record)._setup(record.alpha), record.features
+        self.front_end_ = record.front_end
         reach = record.reach and check_range(record.reach, features)
         network = self._empty(setup).holding(
             schema.matrix(record.weights, "weights"),

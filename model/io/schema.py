@@ -5,6 +5,7 @@ Version 2 only adds keys to version 1, so one schema reads both.
 
 import json
 import os
+from dataclasses import asdict
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -15,6 +16,7 @@ from artchip.files import write_text
 from artchip.limits import MAX_CLASSES, MAX_FEATURES, MAX_MODEL_BYTES
 from artchip.model.format import as_decimal
 from artchip.model.labels import Labels
+from artchip.model.sensor.front_end import FrontEnd
 
 FORMAT, VERSION = "artchip-model", 2
 
@@ -99,6 +101,7 @@ class NetworkRecord(Recipe, kw_only=True):
     input_range: Pair | None = None
     reach: Pair | None = None
     sigma: list[float] | None = None
+    front_end: FrontEnd | None = None
     max_classes: int | None = None
     labels: LabelTable | None = None
     classes: LabelTable | None = None
@@ -118,6 +121,8 @@ class NetworkRecord(Recipe, kw_only=True):
             and [isinstance(name, str) for name in names] != [True] * self.features
         ):
             raise InputError(f"feature_names needs {self.features} strings")
+        if self.front_end and len(self.front_end.features) != self.features:
+            raise InputError(f"the front end must give {self.features} features")
 
 
 class VotingRecord(Recipe, kw_only=True):
@@ -165,6 +170,8 @@ def _dump(value: Any) -> str:
 def _plain(value: Any) -> Any:
     if isinstance(value, Struct):
         return {k: v for k, v in structs.asdict(value).items() if v is not None or k in _ALWAYS}
+    if isinstance(value, FrontEnd):
+        return asdict(value)
     if isinstance(value, np.random.RandomState):
         return None
     if isinstance(value, np.floating):

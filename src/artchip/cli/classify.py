@@ -63,7 +63,7 @@ def classify(
     jobs: Jobs = None,
     scheduler: Scheduler = None,
 ) -> Result:
-    """Write a class map of a scene, or a table with an answer for each row."""
+    """Write a class map of a scene, or a table with an answer for each row or window."""
     from artchip.workflows.answers import Classifier
     from artchip.workflows.classify import prepare
     from artchip.workflows.parallel import Workers
@@ -79,14 +79,15 @@ def classify(
     if chip.device and scheduler:
         raise InputError("a device cannot be shared by a cluster; drop --device or --scheduler")
     network, schema = open_model(model)
-    run, notes = prepare(source, schema, output, match)
+    run, notes = prepare(source, network, schema, output, match)
     with progress_bars() as progress, chip.connected(network, progress) as device:
         classifier = Classifier(network, schema, reject is not None, level, device)
         workers = Workers(1 if device else jobs, scheduler, progress)
         tally = run(classifier, workers=workers)
     for note in notes:
         say(note)
-    return _result(classifier, tally, "pixel" if source.is_scene else "row", output)
+    unit = "pixel" if source.is_scene else "window" if schema.channels else "row"
+    return _result(classifier, tally, unit, output)
 
 
 def _level(reject: str | None) -> float | None:

@@ -23,6 +23,10 @@ def _scene(metavar: str, help: str, **checks: Any) -> Any:
     return typer.Option(metavar=metavar, help=help, rich_help_panel="Scenes", **checks)
 
 
+def _recording(help: str) -> Any:
+    return typer.Option(metavar="N", help=help, rich_help_panel="Recordings", min=1)
+
+
 @dataclass(frozen=True)
 class Data:
     data: Annotated[
@@ -107,11 +111,12 @@ class Labelled(Data):
         from artchip.data.labels import Known
         from artchip.workflows.answers import Classifier, is_clusterer
 
+        front_end = getattr(model, "front_end_", None)
         if is_clusterer(model):
-            return _read(self.source(), schema, labelled=False)
+            return _read(self.source(), schema, False, front_end=front_end)
         recognises = Classifier(model, schema).recognises
         known = Known(model.classes_.tolist(), schema.class_names, recognises)
-        return _read(self.source(), schema, True, known)
+        return _read(self.source(), schema, True, known, front_end=front_end)
 
 
 @dataclass(frozen=True)
@@ -145,11 +150,11 @@ class Tested(Labelled):
             raise InputError("a scene given to --test needs --test-labels")
         return source
 
-    def read_test(self, schema: "Schema", classes: Any) -> "Samples | None":
+    def read_test(self, schema: "Schema", classes: Any, front_end: Any = None) -> "Samples | None":
         from artchip.data.labels import Known
 
         source, known = self._test_source(), Known(list(classes), schema.class_names)
-        return _read(source, schema, True, known, prefix="Test data: ") if source else None
+        return _read(source, schema, True, known, "Test data: ", front_end) if source else None
 
 
 @dataclass(frozen=True)
@@ -166,16 +171,47 @@ class Grouped(Tested):
         return _read(replace(self.source(), group=self.group), None, labelled)
 
 
+@dataclass(frozen=True)
+class Recorded(Grouped):
+    window: Annotated[
+        int | None,
+        _recording("DATA is a recording, with a row a time step. Learn windows of N steps."),
+    ] = None
+    hop: Annotated[
+        int | None, _recording("Steps from one window to the next. By default half a window.")
+    ] = None
+    max_features: Annotated[
+        int | None, _recording("Pick at most N features of the windows. By default 24.")
+    ] = None
+
+    def read(self, labelled: bool = True) -> "Samples":
+        from artchip.workflows.recordings import read_recording
+
+        if self.window is None:
+            if self.hop or self.max_features:
+                raise InputError("--hop and --max-features are for a recording; add --window")
+            return super().read(labelled)
+        source = replace(self.source(), group=self.group)
+        return _said(read_recording(source, self.window, self.hop, labelled))
+
+
 def _read(
     source: "Source",
     schema: "Schema | None",
     labelled: bool,
     known: "Known | None" = None,
     prefix: str = "",
+    front_end: Any = None,
 ) -> "Samples":
     from artchip.data.samples import read_samples
+    from artchip.workflows.recordings import read_windows
 
-    samples = read_samples(source, schema, labelled, known)
+    if schema and front_end:
+        return _said(read_windows(source, schema, front_end, labelled, known), prefix)
+    return _said(read_samples(source, schema, labelled, known), prefix)
+
+
+def _said(samples: "Samples", prefix: str = "") -> "Samples":
     for note in samples.notes:
         say(prefix + note)
     return samples
@@ -188,8 +224,13 @@ def open_model(path: Path) -> tuple[Any, "Schema"]:
     from artchip.workflows.answers import members
 
     model = load(path)
-    if not hasattr(members(model)[0], "format_") or getattr(model, "targets", "labels") != "labels":
-        raise InputError(f"{path} holds ART1 or analog targets, which only Python can use")
+    if not hasattr(members(model)[0], "format_"):
+        raise InputError(
+            f"{path} holds {type(model).__name__}, which has no core and which only Python can "
+            "use; open it with artchip.load, or make a model with `artchip train`"
+        )
+    if getattr(model, "targets", "labels") != "labels":
+        raise InputError(f"{path} holds analog targets, which only Python can use")
     schema = Schema.of(model)
     for part in model, *members(model):
         vars(part).pop("feature_names_in_", None)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from artchip.cli.command import Result, wrote
 from artchip.cli.console import progress_bars, say
-from artchip.cli.inputs import Grouped, save_model
+from artchip.cli.inputs import Recorded, save_model
 from artchip.cli.network import FormatOptions, LearningOptions, NetworkOptions, option, params
 from artchip.cli.options import Jobs, OutputModel, protect
 from artchip.cli.report import Report, title
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def train(
-    data: Grouped,
+    data: Recorded,
     output: OutputModel,
     learning: LearningOptions,
     numbers: FormatOptions,
@@ -36,6 +36,7 @@ def train(
     jobs: Jobs = None,
 ) -> Result:
     """Train on all rows, and measure accuracy on folds or on --test."""
+    from artchip.model.sensor.picking import MOST_FEATURES
     from artchip.workflows import training
     from artchip.workflows.parallel import Workers
     from artchip.workflows.recipe import Recipe
@@ -46,9 +47,10 @@ def train(
     given = params(learning, numbers, network)
     if unfamiliar is not None:
         given["unfamiliar"] = unfamiliar
-    recipe = Recipe(given, board, voters, cluster)
+    recipe = Recipe(given, board, voters, cluster, data.max_features or MOST_FEATURES)
     samples = data.read(labelled=not cluster)
-    test = data.read_test(samples.schema, samples.classes)
+    front_end = samples.windows and samples.windows.front_end
+    test = data.read_test(samples.schema, samples.classes, front_end)
     with progress_bars() as progress:
         workers = Workers(jobs, progress=progress)
         trained = training.train(recipe.menu(samples), samples, test, network.seed, workers)
@@ -56,7 +58,7 @@ def train(
             from artchip.report.page import write_report
 
             write_report(report, title(data.data), trained, workers)
-    save_model(trained.model, samples.schema, output)
+    save_model(trained.model, trained.samples.schema, output)
     for note in trained.notes:
         say(note)
     summary = _summary(trained) | {"model": output, "report": report}

@@ -1,6 +1,7 @@
 """Tables that we write, in which users' text stays text when a spreadsheet opens them."""
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +23,16 @@ def separator_for(path: Path) -> str:
 
 
 def write_table(path: Path, frame: pd.DataFrame) -> None:
+    write_tables(path, [frame])
+
+
+def write_tables(path: Path, frames: Iterable[pd.DataFrame]) -> None:
+    """One table, of the rows of each frame in turn."""
     separator = separator_for(path)
-    safe = pd.DataFrame({_as_text(name): _column(frame[name]) for name in frame.columns})
-    with replacing(path) as draft:
-        safe.to_csv(draft, sep=separator, index=False)
+    with replacing(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+        for place, frame in enumerate(frames):
+            safe = pd.DataFrame({_as_text(name): _column(frame[name]) for name in frame.columns})
+            safe.to_csv(file, sep=separator, index=False, header=not place)
 
 
 def _column(column: pd.Series) -> Any:

@@ -1,7 +1,7 @@
 """The rows that a network learns, and where each came from."""
 
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,14 @@ from artchip.limits import MAX_FEATURES
 
 if TYPE_CHECKING:
     from artchip.data.scenes.scene import Scene
+
+
+class Windows(NamedTuple):
+    """The recording that rows were cut from."""
+
+    front_end: Any  # which made their features
+    values: np.ndarray  # (step, channel)
+    starts: np.ndarray  # each row's first step, ascending
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,8 @@ class Samples:
         None  # the user's column or field; otherwise groups are a scene's fields
     )
     from_shapes: bool = False  # the labels are polygons or points
+    firsts: np.ndarray | None = None  # of a recording's steps, those that follow no other
+    windows: Windows | None = None
 
     @property
     def labels(self) -> np.ndarray:
@@ -39,7 +49,7 @@ class Samples:
 
     @property
     def unit(self) -> str:
-        return "pixel" if self.scene else "row"
+        return "pixel" if self.scene else "window" if self.windows else "row"
 
     @property
     def positions(self) -> np.ndarray | None:
@@ -51,7 +61,9 @@ class Samples:
     def take(self, rows: np.ndarray) -> "Samples":
         """The rows that a mask, or ascending indices, choose."""
         arrays = {name: getattr(self, name) for name in ("X", "y", "pixels", "groups")}
-        return replace(self, **{name: a[rows] for name, a in arrays.items() if a is not None})
+        taken = {name: a[rows] for name, a in arrays.items() if a is not None}
+        windows = self.windows and self.windows._replace(starts=self.windows.starts[rows])
+        return replace(self, windows=windows, **taken)
 
     def seen_in(self, training: "Samples") -> np.ndarray:
         """Which rows `training` has too: the same values and, in scenes, at the same place."""

@@ -38,10 +38,18 @@ class Schema:
     colours: dict[str, Annotated[str, msgspec.Meta(pattern="^[0-9a-f]{6}$")]] = field(
         default_factory=dict
     )
+    # A recording's features come from these columns, and `fills` are theirs.
+    channels: list[str] = field(default_factory=list)
+    takes: list[str] = field(default_factory=list)  # columns whose change no window spans
+
+    @property
+    def of_channels(self) -> "Schema":
+        """A recording's schema, as that of a table of time steps."""
+        return replace(self, features=self.channels, channels=[])
 
     def store(self, model: Any) -> None:
         model.metadata_ = {**model.metadata_, "data": asdict(self._covering(model))}
-        if self.tabular and self.named:
+        if self.tabular and self.named and not self.channels:
             # As if fitted on a data frame, so that Python checks a frame's columns too.
             model.feature_names_in_ = np.array(self.features, object)
 
@@ -49,6 +57,11 @@ class Schema:
     def of(cls, model: Any) -> "Schema":
         """The stored schema or, for a model fitted in Python, what it knows of its features."""
         stored = model.metadata_.get("data")
+        front_end = getattr(model, "front_end_", None)
+        if stored is None and front_end:
+            channels = [f"column {n + 1}" for n in range(front_end.channels)]
+            own = cls(front_end.names(channels), channels, False, tabular=True, channels=channels)
+            return own._covering(model)
         if stored is None:
             names = [str(name) for name in getattr(model, "feature_names_in_", [])]
             features = names or [f"column {n + 1}" for n in range(model.n_features_in_)]
@@ -58,8 +71,13 @@ class Schema:
             schema = msgspec.convert(stored, cls)
         except msgspec.ValidationError as error:
             raise damaged from error
-        sizes = {len(schema.features), *filter(None, [len(schema.fills), len(schema.units)])}
-        if sizes != {model.n_features_in_} or not set(schema.features) <= set(schema.columns):
+        read = schema.channels if front_end else schema.features
+        sizes = {len(read), *filter(None, [len(schema.fills), len(schema.units)])}
+        if (
+            sizes != {front_end.channels if front_end else model.n_features_in_}
+            or len(schema.features) != model.n_features_in_
+            or not {*read, *schema.takes} <= set(schema.columns)
+        ):
             raise damaged
         return schema._covering(model)
 

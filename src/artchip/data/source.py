@@ -35,9 +35,12 @@ class Source:
     unlabelled: int | None = None
     group: str | None = None  # a table's column, or a field of a scene's shapes
     nodata: tuple[float, ...] = ()  # with NaN among them, there are no other fill values
+    window: int | None = None  # in time steps, if the table is a recording
 
     def __post_init__(self) -> None:
         if self.is_scene:
+            if self.window:
+                raise InputError("windows are cut from a recording, which is a table, not a scene")
             if self.target or self.features:
                 raise InputError("a scene takes --labels and --bands, not --target or --features")
         elif len(self.paths) > 1:

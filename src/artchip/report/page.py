@@ -46,7 +46,8 @@ def write_report(
     if validations := training.validations:
         page |= _classes(classifier, *(one.score for one in validations))
         page["peers"] = _peers(validations)
-        page |= _formats(training, training.rows or validations[0], workers)
+        if not samples.windows:  # whose range is made for its own format
+            page |= _formats(training, training.rows or validations[0], workers)
     _write(path, "training.html", page)
 
 

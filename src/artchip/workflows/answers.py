@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from artchip.data.legend import Legend
+from artchip.data.names import distinct
 from artchip.data.schema import Schema
 from artchip.workflows.evaluate import saturation_ignored
 
@@ -65,6 +66,24 @@ class Classifier:
         result = (self.chip or self.model).classify(X, level=self.level)
         match = result.overlap / self._full_match
         return Answers(self._places(result.label), match, result.familiar, result.distance)
+
+    def columns(self, answers: Answers) -> dict[str, np.ndarray]:
+        """What a table gets for each answer."""
+        labels = np.array([str(label) for label in self.classes.tolist()], object)[answers.place]
+        otherwise = "rejected" if self.reject else "unfamiliar"
+        return {
+            # No label is ever empty, so an empty cell cannot be taken for a class.
+            "predicted": np.where(answers.familiar | (not self.reject), labels, ""),
+            "match": answers.match.round(6),
+            "status": np.where(answers.familiar, "familiar", otherwise),
+            "distance": answers.distance.round(6),
+        }
+
+    @staticmethod
+    def beside(carried: pd.DataFrame, ours: dict[str, np.ndarray]) -> pd.DataFrame:
+        """The user's columns, renamed if they clash, and then ours."""
+        names = distinct([*ours, *carried.columns])[len(ours) :]
+        return carried.set_axis(names, axis=1).assign(**ours)
 
     def recognises(self, X: np.ndarray, label: Any) -> bool:
         """Whether most rows lie where the model has seen this class."""

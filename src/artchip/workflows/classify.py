@@ -11,7 +11,6 @@ import numpy as np
 from artchip.data import fills
 from artchip.data.export import separator_for, write_table
 from artchip.data.legend import MATCH_STEPS, MapValues
-from artchip.data.names import distinct
 from artchip.data.schema import Schema
 from artchip.data.source import Source
 from artchip.data.tables.columns import match_features
@@ -23,6 +22,7 @@ from artchip.model.scaling import warn_saturated
 from artchip.workflows.answers import Answers, Classifier, Tally, valid_pixels
 from artchip.workflows.evaluate import saturation_ignored
 from artchip.workflows.parallel import Workers
+from artchip.workflows.recordings import Playback
 
 if TYPE_CHECKING:
     from artchip.data.scenes.scene import Scene
@@ -30,11 +30,17 @@ if TYPE_CHECKING:
 _CHUNK_VALUES = 1 << 20
 
 
-def prepare(source: Source, schema: Schema, path: Path, match: bool) -> tuple[Any, list[str]]:
+def prepare(
+    source: Source, model: Any, schema: Schema, path: Path, match: bool
+) -> tuple[Any, list[str]]:
     """Check the input, before a chip is loaded. Return its notes, and the work that is left.
 
     The work takes a `Classifier` and `workers`, writes `path` and returns a `Tally`.
     """
+    if schema.channels:
+        separator_for(path)
+        playback = Playback(source, schema, model.front_end_)
+        return partial(playback.classify, path=path), playback.notes
     if source.is_scene:
         from artchip.data.scenes import matching  # GDAL is slow to load
         from artchip.data.scenes.scene import open_scene
@@ -71,18 +77,11 @@ def classify_table(
         whole[complete] = values
         return whole if missing == missing or not complete.all() else values
 
-    labels = np.array([str(label) for label in classifier.classes.tolist()], object)[answers.place]
-    otherwise = "rejected" if classifier.reject else "unfamiliar"
-    ours = {
-        # No label is ever empty, so an empty cell cannot be taken for a class.
-        "predicted": column(np.where(answers.familiar | (not classifier.reject), labels, ""), ""),
-        "match": column(answers.match.round(6), np.nan),
-        "status": column(np.where(answers.familiar, "familiar", otherwise), "missing"),
-        "distance": column(answers.distance.round(6), np.nan),
-    }
-    carried = table.typed(list(table.cells.columns.drop(features)))
-    carried.columns = distinct([*ours, *carried.columns])[len(ours) :]
-    write_table(path, carried.assign(**ours))
+    absent = {"predicted": "", "status": "missing"}
+    ours = {x: column(v, absent.get(x, np.nan)) for x, v in classifier.columns(answers).items()}
+    write_table(
+        path, classifier.beside(table.typed(list(table.cells.columns.drop(features))), ours)
+    )
     tally = classifier.tally(X, answers, len(complete) - len(X))
     warn_saturated(tally.saturated)
     return tally

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from artchip.data.samples import Samples
+from artchip.data.rows import Samples, Windows
 from artchip.model.labels import sort_labels
 from artchip.wording import counted, listing
 from artchip.workflows.evaluate import Split
@@ -25,6 +25,7 @@ class Held(StrEnum):
     TEST = "test"  # the user's own test data
     ROWS = "rows"  # at random
     BLOCKS = "blocks"  # of consecutive rows
+    STRETCHES = "stretches"  # of a recording
     GROUPS = "groups"
     REGIONS = "regions"
 
@@ -32,6 +33,7 @@ class Held(StrEnum):
 _NO_FIGURE = {
     Held.ROWS: "too few classes have two different rows; add rows, or give --test",
     Held.BLOCKS: "too few classes have two different rows; add rows, or give --test",
+    Held.STRETCHES: "too few classes have windows that lie apart; record for longer",
     Held.GROUPS: "too few classes occur in two groups; add groups, or give --test",
     Held.REGIONS: "too few classes are labelled in two places that lie apart; label more places",
 }
@@ -60,6 +62,8 @@ def hold_out(samples: Samples, seed: int, most: int) -> HoldOut:
     tags = _tags(samples)
     if samples.scene and not is_grouped(samples):
         return _regions(samples, tags, seed, most)
+    if samples.windows:
+        return _windows(samples, tags, seed, most)
     same = None if samples.scene else copies(samples.X, tags)
     notes = [] if same is None else [_copies_note(same)]
     rows = np.arange(len(tags)) if same is None else same
@@ -138,7 +142,7 @@ def is_grouped(samples: Samples) -> bool:
 
 def kept_together(samples: Samples) -> np.ndarray | None:
     """The groups that a fit must not part in its own trials: the user's, or else copies."""
-    if is_grouped(samples):
+    if is_grouped(samples) or samples.windows:
         return samples.groups
     return None if samples.scene else copies(samples.X, _tags(samples))
 
@@ -150,6 +154,29 @@ def _tags(samples: Samples) -> np.ndarray:
 def _copies_note(same: np.ndarray) -> str:
     repeats = counted(len(same) - same.max() - 1, "repeated row")
     return f"Found {repeats}. No row is tested by a network that learned its copy."
+
+
+def _windows(samples: Samples, tags: np.ndarray, seed: int, most: int) -> HoldOut:
+    if samples.groups is not None and np.ptp(samples.groups):
+        folds = deal(tags, samples.groups, seed)
+        method = f"with whole groups of {samples.grouped_by!r} held out"
+        by_group = _split(Held.GROUPS, method, samples, folds, most, [], samples.groups)
+        if by_group.splits:
+            return by_group
+    note = (
+        "Stretches of time are held out. Only a --group with each class in two groups can give "
+        "the accuracy on a new person, machine or load."
+    )
+    folds, method = cut(tags, np.arange(len(tags))), "with stretches of time held out"
+    return _split(Held.STRETCHES, method, samples, folds, most, [note], samples.groups)
+
+
+def _apart(windows: Windows, learn: np.ndarray, test: np.ndarray) -> np.ndarray:
+    """Those of the rows to `learn` that share no time step with a row to `test`."""
+    ours, theirs, length = windows.starts[learn], windows.starts[test], windows.front_end.window
+    return learn[
+        np.searchsorted(theirs, ours - length + 1) == np.searchsorted(theirs, ours + length)
+    ]
 
 
 def _regions(samples: Samples, tags: np.ndarray, seed: int, most: int) -> HoldOut:
@@ -182,6 +209,10 @@ def _split(
     rng, sampled = np.random.default_rng(0).spawn(1)[0], False
     for fold in folds.numbers:
         sides = folds.rows(fold)
+        if samples.windows:
+            sides = _apart(samples.windows, *sides), sides[1]
+            if not len(sides[0]):
+                continue
         sampled |= len(sides[0]) > most
         learn, test = (np.sort(rng.permutation(rows)[:most]) for rows in sides)
         own = None if groups is None else groups[learn]

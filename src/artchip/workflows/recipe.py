@@ -12,9 +12,13 @@ from artchip.model.estimators.fuzzy_art import FuzzyART
 from artchip.model.estimators.supervised import SupervisedART
 from artchip.model.estimators.voting import VotingART
 from artchip.model.rules import Dynamics
+from artchip.model.sensor.front_end import FrontEnd
+from artchip.model.sensor.picker import Picker
+from artchip.model.sensor.picking import MOST_FEATURES
 from artchip.wording import counted
 
 _BUDGET, _NODES_A_CLASS = 256, 4  # tried where the user gives none, whichever is more
+_SENSOR_BUDGET = 64
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class Recipe:
     board: str | None = None
     voters: int = 1
     cluster: bool = False
+    max_features: int = MOST_FEATURES  # of a recording
 
     def __post_init__(self) -> None:
         network = self._network()
@@ -56,12 +61,31 @@ class Recipe:
             )
 
     def menu(self, samples: Samples) -> Menu:
+        if samples.windows:
+            return self._for_recording(samples, samples.windows.front_end)
         network, notes = self._network(), []
         if self.board:
-            notes.append(_fit_board(network, self.board, samples))
+            notes.append(_fit_board(network, self.board, samples.X.shape[1], samples))
         if self.cluster or "vigilance" in self.params or network.budget is not None:
             return Menu([Candidate("the model", self._voting(network))], notes)
         return Menu(self._rivals(network, len(samples.classes)))
+
+    def _for_recording(self, samples: Samples, front_end: FrontEnd) -> Menu:
+        """One small network, since every node is scanned for every window."""
+        network, notes = self._network(), []
+        if self.voters > 1 or network.input_range != "auto":
+            raise InputError(
+                "--window makes one network with its own range; drop --voters and --input-range"
+            )
+        if not (self.cluster or network.budget or ("vigilance" in self.params and not self.board)):
+            budget = max(_SENSOR_BUDGET, _NODES_A_CLASS * len(samples.classes))
+            network.set_params(budget=min(budget, network.capacity or budget))
+        if self.board:
+            features = min(self.max_features, samples.X.shape[1])
+            notes.append(_fit_board(network, self.board, features, samples))
+        elif self.params.get("dynamics") == "lifelong" and network.budget and not network.capacity:
+            network.set_params(capacity=network.budget * 5 // 4)
+        return Menu([Candidate("the model", Picker(network, front_end, self.max_features))], notes)
 
     def _network(self) -> Any:
         supervised = classifier(self.params)
@@ -94,10 +118,10 @@ def _clusterer(supervised: SupervisedART) -> FuzzyART:
     return estimator.set_params(**given | {"vigilance": supervised.vigilance})
 
 
-def _fit_board(network: Any, board: str, samples: Samples) -> str:
+def _fit_board(network: Any, board: str, features: int, samples: Samples) -> str:
     from artchip.boards.plan import node_budget  # Amaranth is slow to import
 
-    most = node_budget(network, board, samples.X.shape[1], len(samples.classes))
+    most = node_budget(network, board, features, len(samples.classes))
     if samples.y is None:
         network.set_params(capacity=most)
     else:

@@ -11,11 +11,13 @@ import numpy as np
 from sklearn.base import clone
 
 from artchip.data.samples import Samples
+from artchip.wording import listing
 from artchip.workflows.answers import members
 from artchip.workflows.evaluate import saturation_ignored
 from artchip.workflows.holdout import Held, HoldOut, at_random, hold_out, kept_together, on_test
 from artchip.workflows.parallel import Workers
 from artchip.workflows.recipe import Candidate, Menu
+from artchip.workflows.recordings import keeping
 from artchip.workflows.validation import Trial, Validation, choose, validate
 
 FOLD_ROWS = 50_000  # a side. Larger data is measured on a sample, and then learned whole.
@@ -86,7 +88,7 @@ def train(
     if samples.y is None:
         only = menu.candidates[0]
         model = clone(only.estimator).fit(samples.X, progress=workers.progress)
-        return Training(samples, Choice(only), model, len(samples.X), notes=menu.notes)
+        return _picked(Training(samples, Choice(only), model, len(samples.X), notes=menu.notes))
     tested = test and on_test(samples, test)
     notes = menu.notes + (tested.notes if tested else [])
     if tested and tested.splits and len(menu.candidates) == 1:
@@ -97,7 +99,18 @@ def train(
         with saturation_ignored():
             rows = Validation(tested, [Trial.of(found.model, tested.splits[0])])
         found = replace(found, rows=rows, obstacle=None, notes=[])
-    return replace(found, notes=[*notes, *found.notes, *_advice(found)])
+    return _picked(replace(found, notes=[*notes, *found.notes, *_advice(found)]))
+
+
+def _picked(training: Training) -> Training:
+    """A recording's model is the network alone, on the features that were picked for it."""
+    if not training.samples.windows:
+        return training
+    picker = training.model
+    samples = keeping(training.samples, picker.columns_)
+    note = f"Picked {len(picker.columns_)} of {training.samples.X.shape[1]:,} features: "
+    notes = [*training.notes, f"{note}{listing(samples.schema.features, 40)}."]
+    return replace(training, samples=samples, model=picker.network_, notes=notes)
 
 
 def _cross_validated(
@@ -105,7 +118,7 @@ def _cross_validated(
 ) -> Training:
     honest = hold_out(samples, seed, FOLD_ROWS)
     # Folds that give no honest figure still tell a good candidate from a bad one.
-    folds = honest if honest.splits else at_random(samples, seed, FOLD_ROWS)
+    folds = honest if honest.splits or samples.windows else at_random(samples, seed, FOLD_ROWS)
     choice = _choose(menu.candidates, folds, workers)
     rows = regions = None
     if honest.held != Held.REGIONS:

@@ -1,7 +1,7 @@
 """Which columns of a table are the features, and which holds the labels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -80,9 +80,17 @@ def _unlike_labels(table: Table, name: str) -> str | None:
 
 
 def choose_features(
-    table: Table, choice: str | None, target: str | None, group: str | None, nodata: Sequence[float]
+    table: Table,
+    choice: str | None,
+    target: str | None,
+    group: str | None,
+    nodata: Sequence[float],
+    barred: Mapping[str, str],
 ) -> list[str]:
-    """The user's choice, or else every column of measurements. Notes say what is left out."""
+    """The user's choice, or else every column of measurements. Notes say what is left out.
+
+    `barred` are columns that are already known to be none, with the reasons.
+    """
     if choice is not None:
         features = select(choice, table.names, "column")
         if target in features:
@@ -91,7 +99,7 @@ def choose_features(
             raise InputError(f"{group!r} is the --group, so it cannot be among --features")
         return features
     faults = {
-        name: _unlike_feature(table, name, nodata)
+        name: barred.get(name) or _unlike_feature(table, name, nodata)
         for name in table.names
         if name not in (target, group)
     }

@@ -1,10 +1,13 @@
 """The table formats: delimited text, workbooks, ARFF and NumPy archives."""
 
 import csv
+import io
+import math
 import re
 import warnings
 import zipfile
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from functools import partial
 from itertools import chain, islice
@@ -32,18 +35,36 @@ from artchip.wording import listing
 
 MAX_TABLE_BYTES = 1 << 31  # unpacked
 MAX_COLUMNS = 2 * MAX_FEATURES
+PIECE_ROWS = 1 << 16
+_FOREIGN = {".xls", ".ods", ".parquet", ".gz", ".zip", ".json", ".mat"}
 _HEAD_CHARACTERS = 1 << 19
 _ATTRIBUTE = re.compile(r"""@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGNORECASE)
 
 
 def read_table(path: Path, dialect: Dialect | None = None) -> Table:
     suffix = path.suffix.lower()
-    if suffix in {".xls", ".ods", ".parquet", ".gz", ".zip", ".json", ".mat"}:
+    if suffix in _FOREIGN:
         raise InputError(f"{path}: {suffix} is not a format that artchip reads; save it as CSV")
     reader = {".xlsx": _workbook, ".xlsm": _workbook, ".arff": _arff, ".npz": _archive}
-    try:
+    with _explained(path):
         _check_size(path, packed=suffix in {".xlsx", ".xlsm", ".npz"})
         return reader.get(suffix, _delimited)(path, dialect or Dialect())
+
+
+def read_pieces(path: Path, dialect: Dialect) -> Iterator[Table]:
+    """The table some rows at a time, whatever its size. Workbooks and ARFF come whole."""
+    suffix = path.suffix.lower()
+    if suffix in {*_FOREIGN, ".xlsx", ".xlsm", ".arff"} or not path.stat().st_size:
+        yield read_table(path, dialect)
+        return
+    with _explained(path):
+        yield from _archive_pieces(path) if suffix == ".npz" else _texts(path, dialect, PIECE_ROWS)
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
     except InputError:
         raise
     except UnicodeError as error:
@@ -78,7 +99,36 @@ def _open(path: Path, dialect: Dialect) -> TextIO:
     return path.open(encoding=dialect.encoding or "utf-8-sig")
 
 
+def _open_below(path: Path, dialect: Dialect, skip: int) -> TextIO:
+    file = _open(path, dialect)
+    for _ in range(skip):
+        file.readline()
+    return file
+
+
+def _stretches(
+    path: Path, dialect: Dialect, skip: int, size: int | None
+) -> Iterator[tuple[Callable[[], TextIO], int]]:
+    """A way to open each `size` lines below the first `skip`, and how many come before them."""
+    if size is None:
+        yield partial(_open_below, path, dialect, skip), skip
+        return
+    with _open_below(path, dialect, skip) as file:
+        while text := "".join(lines := list(islice(file, size))):
+            quotes = text.count('"')
+            while quotes % 2 and len(lines) < 2 * size and (line := file.readline()):
+                lines.append(line)  # a quoted cell goes on
+                quotes += line.count('"')
+            if text.strip(" \t\n,;"):
+                yield partial(io.StringIO, "".join(lines)), skip
+            skip += len(lines)
+
+
 def _delimited(path: Path, dialect: Dialect) -> Table:
+    return next(_texts(path, dialect, None))
+
+
+def _texts(path: Path, dialect: Dialect, size: int | None) -> Iterator[Table]:
     with _open(path, dialect) as file:
         head = file.read(_HEAD_CHARACTERS)
     if len(head) == _HEAD_CHARACTERS:
@@ -92,9 +142,21 @@ def _delimited(path: Path, dialect: Dialect) -> Table:
         raise InputError(f"{path} has no rows of data")
     width = max(layout.width, *map(len, body))
     sep = r"\s+" if separator == SPACES else separator
-    parse = partial(_parse, path, dialect, lines[layout.start], width, sep=sep)
     default = "," if separator == ";" else None
     decimal = dialect.decimal or _decimal(path, chain(*body), default)
+    for opened, skip in _stretches(path, dialect, lines[layout.start], size):
+        parse = partial(_parse, opened, skip, width, sep=sep)
+        yield _parsed(path, parse, rows, layout, decimal, default)
+
+
+def _parsed(
+    path: Path,
+    parse: Callable[..., pd.DataFrame],
+    rows: Rows,
+    layout: Layout,
+    decimal: str | None,
+    default: str | None,
+) -> Table:
     cells = parse(decimal=decimal or ".")
     if not decimal:  # the first rows hold whole numbers only, so the later ones must tell
         words = (cells[n].dropna().unique() for n in cells if cells[n].dtype.kind not in "biuf")
@@ -113,11 +175,9 @@ def _as_text(parse: Callable[..., pd.DataFrame], places: list[int]) -> pd.DataFr
     return parse(usecols=places, dtype=object)
 
 
-def _parse(path: Path, dialect: Dialect, skip: int, width: int, **options: object) -> pd.DataFrame:
+def _parse(opened: Callable[[], TextIO], skip: int, width: int, **options: object) -> pd.DataFrame:
     try:
-        with _open(path, dialect) as file:
-            for _ in range(skip):
-                file.readline()
+        with opened() as file:
             cells = pd.read_csv(
                 file,
                 names=range(width),
@@ -215,14 +275,43 @@ def _arff(path: Path, dialect: Dialect) -> Table:
             raise ValueError("it is sparse ARFF; save it with every value written out")
         quote = next(iter(re.findall("['\"]", head)), "'")
     syntax = {"quotechar": quote, "escapechar": "\\", "comment": "%"}
-    parse = partial(_parse, path, dialect, skip + 1, len(names), **syntax)
+    opened = partial(_open_below, path, dialect, skip + 1)
+    parse = partial(_parse, opened, skip + 1, len(names), **syntax)
     return assemble(path, parse(), names, reread=partial(_as_text, parse))
 
 
 def _archive(path: Path, dialect: Dialect) -> Table:
-    """One matrix of features with vectors beside it, or a vector for each column."""
     with np.load(path, allow_pickle=False) as archive:
-        arrays = {name: archive[name] for name in archive.files}
+        return _of_arrays(path, {name: archive[name] for name in archive.files})
+
+
+def _archive_pieces(path: Path) -> Iterator[Table]:
+    """An archive whose arrays are not stored row after row comes whole."""
+    with zipfile.ZipFile(path) as archive, ExitStack() as stack:
+        files = {
+            x.removesuffix(".npy"): stack.enter_context(archive.open(x)) for x in archive.namelist()
+        }
+        heads = {
+            name: np.lib.format.read_array_header_1_0(file)
+            for name, file in files.items()
+            if np.lib.format.read_magic(file) == (1, 0)
+        }
+        rows = max((shape[0] for shape, *_ in heads.values() if shape), default=0)
+        long = {name: head for name, head in heads.items() if head[0][:1] == (rows,)}
+        awkward = any(by_column or dtype.hasobject for _, by_column, dtype in long.values())
+        if awkward or rows <= PIECE_ROWS or len(heads) < len(files):
+            yield read_table(path)
+            return
+        for start in range(0, rows, PIECE_ROWS):
+            count, arrays = min(PIECE_ROWS, rows - start), {}
+            for name, (shape, _, dtype) in long.items():
+                content = files[name].read(count * math.prod(shape[1:]) * dtype.itemsize)
+                arrays[name] = np.frombuffer(content, dtype).reshape(count, *shape[1:])
+            yield _of_arrays(path, arrays, start)
+
+
+def _of_arrays(path: Path, arrays: dict[str, np.ndarray], skip: int = 0) -> Table:
+    """One matrix of features with vectors beside it, or a vector for each column."""
     shapes = listing(f"{name} {array.shape}" for name, array in arrays.items())
     matrices = [array for array in arrays.values() if array.ndim == 2 and array.shape[1] > 1]
     rows = len(matrices[0]) if matrices else max((a.size for a in arrays.values()), default=0)
@@ -236,4 +325,5 @@ def _archive(path: Path, dialect: Dialect) -> Table:
     _check_width(path, sum(matrix.shape[1] for matrix in matrices) + len(vectors))
     parts = [*map(pd.DataFrame, matrices), pd.DataFrame(vectors)]
     cells = pd.concat(parts, axis=1, ignore_index=True)
-    return assemble(path, cells.set_axis(cells.index + 1), None if matrices else list(vectors))
+    cells = cells.set_axis(cells.index + skip + 1)
+    return assemble(path, cells, None if matrices else list(vectors))

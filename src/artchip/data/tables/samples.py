@@ -1,6 +1,7 @@
 """A table's complete rows, with their labels and groups."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from artchip.data.schema import Schema
 from artchip.data.source import Source
 from artchip.data.tables import columns
 from artchip.data.tables.formats import read_table
+from artchip.data.tables.seams import Seams, clock_columns, take_columns
 from artchip.data.tables.table import Table
 from artchip.errors import InputError
 from artchip.wording import counted, listing
@@ -23,8 +25,9 @@ def table_samples(
     table = read_table(source.paths[0], source.dialect)
     group = source.group and columns.choose_one(table, source.group, "--group")
     features, target = _choose_columns(table, source, schema, labelled, group)
+    noun = "channel" if source.window else "feature"
     check_features(len(features))
-    used = f"{counted(len(features), 'feature')}: {_span(features, table.names)}."
+    used = f"{counted(len(features), noun)}: {_span(features, table.names)}."
     table.notes.append(f"Labels: {target}. {used}" if labelled else used)
     declared = fills.declared(source.nodata, len(features), schema)
     X = feature_values(table, features, declared)
@@ -48,7 +51,28 @@ def table_samples(
     remembered = fills.record(declared, guessed)
     own = Schema(features, table.names, table.named, target, names, tabular=True, fills=remembered)
     groups = pd.factorize(spell(table.typed([group])[group])[complete])[0] if group else None
-    return Samples(X[complete], y, own, table.notes, groups=groups, grouped_by=group)
+    samples = Samples(X[complete], y, own, table.notes, groups=groups, grouped_by=group)
+    if not source.window:
+        return samples
+    if schema is None:
+        others = [name for name in table.names if name not in (*features, target, group)]
+        takes = [*filter(None, [group]), *take_columns(table, others, source.window)]
+        schema = own = replace(own, takes=takes)
+    seams = seams_of(table, schema, features, source.window)
+    firsts = seams.firsts(table, complete)[complete]
+    table.notes.extend(seams.notes)
+    return replace(samples, schema=own, firsts=firsts)
+
+
+def seams_of(table: Table, schema: Schema, channels: list[str], window: int) -> Seams:
+    """For a recording that has the `schema`'s channels under these names."""
+    places = dict(zip(schema.columns, table.names, strict=False))
+    if table.named and schema.named:
+        find = table.find
+    else:
+        find = (places if len(table.names) == len(schema.columns) else {}).get
+    others = [name for name in table.names if name not in (*channels, find(schema.target or ""))]
+    return Seams.of(table, [x for x in map(find, schema.takes) if x in others], others, window)
 
 
 def _choose_columns(
@@ -61,12 +85,22 @@ def _choose_columns(
         target = named[0]
         table.notes.append(f"Left out: {target} (labels). --features overrides this.")
     if schema is None:
-        return columns.choose_features(table, source.features, target, group, source.nodata), target
+        barred = _unlike_channels(table, source.window) if source.window else {}
+        chosen = columns.choose_features(
+            table, source.features, target, group, source.nodata, barred
+        )
+        return chosen, target
     features = columns.match_features(table, schema, source.features)
     target = target or columns.match_target(table, schema, features)
     if labelled and (target is None or target in features):
         raise InputError(f"{table.path} has no column of labels; name it with --target")
     return features, target
+
+
+def _unlike_channels(table: Table, window: int) -> dict[str, str]:
+    takes = take_columns(table, table.names, window)
+    clocks = clock_columns(table, [name for name in table.names if name not in takes], window)
+    return dict.fromkeys(takes, "hardly changing; see --group") | dict.fromkeys(clocks, "times")
 
 
 def _span(features: list[str], names: list[str]) -> str:
@@ -77,7 +111,10 @@ def _span(features: list[str], names: list[str]) -> str:
 
 
 def feature_values(
-    table: Table, features: list[str], declared: Sequence[Sequence[float]]
+    table: Table,
+    features: list[str],
+    declared: Sequence[Sequence[float]],
+    may_be_empty: bool = False,
 ) -> np.ndarray:
     """A row for each of the table's, with NaN for gaps, words and each feature's fill values."""
     X = np.empty((len(table.cells), len(features)), order="F")
@@ -87,7 +124,7 @@ def feature_values(
         if words.any():
             row = table.cells.index[words.argmax()]
             wordy.append(f"row {row} has {str(table.cells.at[row, name])[:40]!r} for {name}")
-        if np.isnan(values).all():
+        if np.isnan(values).all() and not may_be_empty:
             raise InputError(f"{table.path}: {name!r} holds no numbers. {listing(wordy[-1:])}")
         values[fills.matches(values, own)] = np.nan
     if wordy:
