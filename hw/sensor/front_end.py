@@ -7,16 +7,13 @@ totals it, takes its logarithm and scales it. So logic does not grow with channe
 from typing import Any
 
 from amaranth import Cat, Const, Module, Mux, Signal, signed
-from amaranth.lib import data, memory, stream, wiring
+from amaranth.lib import memory, stream, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.pipeline import delayed, register
-from artchip.hw.sensor.program import Program
+from artchip.hw.sensor.program import WORD_BITS, Program
 from artchip.hw.sensor.ring import Ring, sample_stream
 from artchip.model.sensor.statistics import LOG_BITS
-
-_WORD_BITS = 3  # of a word's place within its pass: the instruction, and then the constants
-_FLAGS = "rectify", "peak", "least", "subtract", "more", "log"
 
 
 class WindowCoder(wiring.Component):
@@ -36,11 +33,6 @@ class WindowCoder(wiring.Component):
 
     def __init__(self, program: Program, label_bits: int) -> None:
         self._program, self._ring = program, Ring(program, label_bits)
-        blocks = max(1, program.block_bits)
-        self._instruction = data.StructLayout(
-            {"start": range(program.ring), "within": blocks, "mask": blocks}
-            | dict.fromkeys(_FLAGS, 1)
-        )
         self._total = register(signed(program.total_bits), "total")
         self._addend = register(signed(program.total_bits), "addend")
         self._carry = register(1, "carry")
@@ -50,16 +42,6 @@ class WindowCoder(wiring.Component):
             | {"teach": Out(1), "label": Out(label_bits), "release": In(1)}
         )
 
-    def _words(self, width: int) -> list[int]:
-        program, words = self._program, []
-        for own in program.passes:
-            start = (own.channel - program.window_samples) % program.ring
-            fields = {"start": start, "within": own.block - 1, "mask": own.mask}
-            fields |= {name: getattr(own, name) for name in _FLAGS}
-            row = [self._instruction.const(fields).as_bits(), *own.constants]
-            words += [word % (1 << width) for word in row] + [0] * ((1 << _WORD_BITS) - len(row))
-        return words
-
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         program, total, code = self._program, self._total, self.o.payload
@@ -67,14 +49,13 @@ class WindowCoder(wiring.Component):
         wiring.connect(m, wiring.flipped(self.i), ring.i)
         m.d.comb += [self.teach.eq(ring.teach), self.label.eq(ring.label)]
 
-        width = max(program.total_bits, self._instruction.size)
-        words = self._words(width)
+        width, words = program.word_bits, program.words
         m.submodules.program = rom = memory.Memory(
             shape=width, depth=len(words), init=words, attrs={"ram_style": "block"}
         )
-        fetch, word, turn = rom.read_port(), Signal(_WORD_BITS), Signal(range(len(program.passes)))
+        fetch, word, turn = rom.read_port(), Signal(WORD_BITS), Signal(range(len(program.passes)))
         m.d.comb += fetch.addr.eq(Cat(word, turn))
-        now = self._instruction(fetch.data[: self._instruction.size])
+        now = program.instruction(fetch.data[: program.instruction.size])
 
         begin, scaling, dividing, asked = (
             Signal(name=x) for x in ["begin", "scaling", "dividing", "asked"]

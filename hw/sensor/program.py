@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
+from amaranth.lib import data
 
 from artchip.errors import InputError
 from artchip.hw.spec import ceil_div
@@ -15,6 +16,8 @@ from artchip.model.sensor.front_end import FrontEnd
 from artchip.model.sensor.statistics import DETAILS, LINEAR, LOG_BITS
 
 MAX_RING_SAMPLES = 1 << 17
+WORD_BITS = 3  # of a word's place within its pass: the instruction, and then the constants
+_FLAGS = "rectify", "peak", "least", "subtract", "more", "log"
 # Beside its samples a pass fills and drains the pipeline, and a feature has four constants to add.
 _PASS_CYCLES, _SCALE_CYCLES, _BIT_CYCLES = 8, 14, 3
 
@@ -127,3 +130,31 @@ class Program:
         logs = sum(own.log for own in self.passes) * self.total_bits
         scaling = _SCALE_CYCLES + _BIT_CYCLES * self.scaling.bits
         return reading + logs + len(self.front_end.features) * scaling
+
+    @property
+    def memories(self) -> list[tuple[int, int]]:
+        """The depth and width of each block RAM: the samples, and the program."""
+        words = len(self.passes) << WORD_BITS
+        return [(self.ring, self.front_end.sample_bits), (words, self.word_bits)]
+
+    @property
+    def instruction(self) -> data.StructLayout:
+        """A pass's first word. `start` counts from the end of the window."""
+        blocks = max(1, self.block_bits)
+        places = {"start": range(self.ring), "within": blocks, "mask": blocks}
+        return data.StructLayout(places | dict.fromkeys(_FLAGS, 1))
+
+    @property
+    def word_bits(self) -> int:
+        return max(self.total_bits, self.instruction.size)
+
+    @property
+    def words(self) -> list[int]:
+        words, modulus = [], 1 << self.word_bits
+        for own in self.passes:
+            start = (own.channel - self.window_samples) % self.ring
+            fields = {"start": start, "within": own.block - 1, "mask": own.mask}
+            fields |= {name: getattr(own, name) for name in _FLAGS}
+            row = [self.instruction.const(fields).as_bits(), *own.constants]
+            words += [word % modulus for word in row] + [0] * ((1 << WORD_BITS) - len(row))
+        return words

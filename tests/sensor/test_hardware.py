@@ -133,8 +133,11 @@ def test_pins_start_afresh_after_a_broken_step_and_teach_beside_a_busy_host():
         chip.port("teach")[0], chip.port("teach_label")[0] = teach, 5
         send(values[40:44], pause=500)
     assert seen[4][0] == 5 and not chip.port("lost")[0]
-    send(values[:7], pause=0)  # faster than the front end
-    assert chip.port("lost")[0]
+    lost = []
+    for step in values[:12]:  # faster than the front end
+        send([step], pause=0)
+        lost.append(chip.port("lost")[0])
+    assert any(lost[7:]) and not any(lost[:7])
     assert 0 <= host["sent"] // 3 - host["answered"] <= sensor.in_flight < host["answered"]
 
 
