@@ -9,10 +9,12 @@ import numpy as np
 from scipy.optimize import nnls
 
 from artchip.boards.board import board_names, find_board
-from artchip.boards.sizing.estimate import estimate, logic_terms
+from artchip.boards.sizing.estimate import Wrapping, estimate, logic_terms
 from artchip.boards.sizing.shapes import for_family
 from artchip.boards.synthesis import synthesise
 from artchip.hw.core import Core
+from artchip.hw.flash.layout import Layout, Region
+from artchip.hw.flash.store import FlashStore
 from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.link_protocol import DEFAULT_BAUD
 from artchip.hw.spec import CoreSpec
@@ -20,6 +22,7 @@ from artchip.model.format import Format
 from artchip.model.rules import Rules
 
 PULL = 0.15
+LIFELONG = {"dynamics": "lifelong", "choice": "difference"}
 
 
 def core(features, lanes, nodes, bits=8, beta=1.0, classes=8, memory="tags", rules=None, **options):
@@ -35,6 +38,7 @@ LINKED = {
     "six bands": core(6, 4, 1024, classes=20, crossed_boxes=False),
     "folded": core(100, 1, 48, fold=50),
 }
+STORED = {"tiny": LINKED["tiny"], "wide": core(8, 1, 100)}
 BARE = {
     "tiny": LINKED["tiny"],
     "many lanes": core(2, 6, 300, bits=6),
@@ -46,27 +50,32 @@ BARE = {
     "stacks": core(2, 1, 600, classes=20, memory="stacks"),
     "floating": core(2, 2, 200, rules={"dynamics": "floating"}),
     "deep clusterer": core(3, 1, 9000, classes=1, memory="none", rules={"dynamics": "fixed"}),
+    "lifelong": core(20, 1, 64, fold=20, rules=LIFELONG),
+    "lifelong, wider": core(8, 2, 256, fold=2, rules=LIFELONG),
+    "lifelong, shallow": core(1, 8, 64, rules=LIFELONG),
     "pruned": core(3, 4, 600, prune=True, crossed_boxes=False),
 }
 
 
-def measure(spec, board, link=True):
-    design = Core(spec)
-    if link:
-        design = SerialCore(design, clock_hz=board.clock_mhz * 1e6, baud=DEFAULT_BAUD)
+def measure(spec, board, wrapping=Wrapping.LINK):
+    design, store, hertz = Core(spec), None, board.clock_mhz * 1e6
+    if wrapping == Wrapping.FLASH:
+        design = store = FlashStore(design, Layout(spec, Region(0, 1 << 20), 1), clock_hz=hertz)
+    if wrapping:
+        design = SerialCore(design, clock_hz=hertz, baud=DEFAULT_BAUD, store=store)
     return synthesise(design, board).resources
 
 
 def calibrate(board):
     family, terms = board.family, []
-    for link, cores in (True, LINKED), (False, BARE):
+    for wrapping, cores in zip(Wrapping, (BARE, LINKED, STORED), strict=True):
         for name, spec in cores.items():
             if spec.prune and not family.lut_ram:
                 continue
             spec = for_family(spec, family)
-            actual, guess = measure(spec, board, link), estimate(spec, family, link)
+            actual, guess = measure(spec, board, wrapping), estimate(spec, family, wrapping)
             print(f"{board.name}, {name}: {actual}, estimated {guess}", flush=True)
-            counts = logic_terms(spec, family, link)
+            counts = logic_terms(spec, family, wrapping)
             terms.append({term: count / actual.luts for term, count in counts.items()})
     shares = np.array([list(row.values()) for row in terms])
     # There are as many terms as cores, so each weight is drawn gently towards its present value.

@@ -13,6 +13,7 @@ from typing import Any, Self
 from artchip.boards.family import Family, Pll, Resources
 from artchip.boards.platforms import all_platforms, family_of, find_platform, oscillator
 from artchip.errors import InputError
+from artchip.hw.flash.layout import Region
 from artchip.hw.link.uart import bit_cycles
 
 _PREFIX = "board_"
@@ -34,6 +35,7 @@ class Board:
     bridge_baud: int | None = (
         3_000_000  # what the USB bridge divides, as FTDI's do; None if unknown
     )
+    flash: Region | None = None  # the part of the platform's SPI flash that keeps the nodes
 
     @classmethod
     def of(cls, platform: Any, name: str, **fields: Any) -> Self:

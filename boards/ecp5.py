@@ -44,22 +44,27 @@ class Ecp5(Family):
     dsp_bits = 18
     most_full = 0.8
     lut_costs: ClassVar = {
-        "control": 350,
-        "counters": 13,
-        "link": 680,
-        "link port": 1,
-        "whole ports": 1.5,
-        "part": 1.5,
-        "update": 5,
-        "slow update": 1.5,
-        "operands": 2,
-        "lanes": 4.23,
-        "chain": 0.6,
-        "ranking": 3.1,
-        "pivots": 1.46,
-        "stacks": 2.91,
-        "banks": 1.19,
-        "pruning": 2.57,
+        "control": 278,
+        "counters": 16,
+        "link": 684,
+        "link port": 1.13,
+        "store": 458,
+        "store port": 2.85,
+        "whole ports": 1.07,
+        "part": 0.377,
+        "update": 6.64,
+        "slow update": 1.79,
+        "small RAMs": 2.65,
+        "lanes": 3.21,
+        "chain": 0.612,
+        "ranking": 5.81,
+        "pivots": 1.15,
+        "stacks": 1.75,
+        "banks": 0.461,
+        "lifelong": 825,
+        "lifelong lanes": 1.89,
+        "lifelong update": 18.5,
+        "pruning": 3.5,
     }
 
     @classmethod
@@ -126,3 +131,7 @@ class Ecp5(Family):
             o_CLKOS=clock,
             o_LOCK=locked,
         )
+
+    def add_flash_clock(self, m: Module, flash: Any, clock: Any) -> None:
+        """The pin belongs to the configuration logic, which lends it through this primitive."""
+        m.submodules.flash_clk = Instance("USRMCLK", i_USRMCLKI=clock, i_USRMCLKTS=Const(0))

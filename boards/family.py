@@ -8,11 +8,14 @@ from itertools import product
 from typing import Any, ClassVar, Self, TypeVar
 
 from amaranth import Module
+from amaranth.lib import io
 
 from artchip.boards.flow.timing import Delays
 from artchip.errors import InputError
 
 RESOURCE_NAMES = {"luts": "LUTs", "brams": "block RAMs", "dsps": "multipliers"}
+# By default the placer can spend hours on a part that is too full before it says so.
+IMPATIENT = "--placer-heap-cell-placement-timeout", "256"
 
 
 Entry = TypeVar("Entry")
@@ -116,6 +119,11 @@ class Family(ABC):
     def add_pll(self, m: Module, pll: Pll, pin: Any, clock: Any, locked: Any) -> None:
         """Drive `clock` and `locked` from the oscillator at the I/O port `pin`."""
 
+    def add_flash_clock(self, m: Module, flash: Any, clock: Any) -> None:
+        """Drive the clock of the configuration flash, whose I/O ports are `flash`."""
+        m.submodules.flash_clk = buffer = io.Buffer("o", flash.clk)
+        m.d.comb += buffer.o.eq(clock)
+
     @property
     def wire_scale(self) -> float:
         """The vendor's routing delays over nextpnr's."""
@@ -125,7 +133,7 @@ class Family(ABC):
         """A routed cell's delays, where nextpnr leaves them out or takes them for less."""
         return Delays()
 
-    def multipliers(self, a_bits: int, b_bits: int) -> int:
+    def multipliers(self, a_bits: int, b_bits: int) -> float:
         """Yosys cuts wide operands into slices, and leaves the smallest products to the LUTs."""
         slices = (
             [min(self.dsp_bits, bits - low) for low in range(0, bits, self.dsp_bits)]

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from amaranth import Const, Instance, Module
 from amaranth.lib import io
 
-from artchip.boards.family import SHAPES_18K, Family, Pll, Resources, known_part
+from artchip.boards.family import IMPATIENT, SHAPES_18K, Family, Pll, Resources, known_part
 from artchip.boards.flow.timing import Delays
 
 
@@ -65,24 +65,29 @@ class Gowin(Family):
     ram_cost = 128
     dsp_bits = 18
     # Flip-flops and carries compete for three cells in every four, and run out long before LUTs.
-    most_full = 0.44
+    most_full = 0.57
     lut_costs: ClassVar = {
-        "control": 350,
-        "counters": 13,
-        "link": 620,
-        "link port": 1,
-        "whole ports": 1.5,
-        "part": 1.5,
-        "update": 5,
-        "slow update": 1.39,
-        "operands": 0.5,
-        "lanes": 3.35,
-        "chain": 0.6,
-        "ranking": 2.88,
-        "pivots": 1.19,
-        "stacks": 2.96,
-        "banks": 1.15,
-        "pruning": 4.42,
+        "control": 289,
+        "counters": 15,
+        "link": 647,
+        "link port": 1.87,
+        "store": 444,
+        "store port": 2.58,
+        "whole ports": 1.11,
+        "part": 0.188,
+        "update": 5.6,
+        "slow update": 1.82,
+        "small RAMs": 3.26,
+        "lanes": 2.45,
+        "chain": 0.936,
+        "ranking": 5.2,
+        "pivots": 1.16,
+        "stacks": 2.07,
+        "banks": 0.595,
+        "lifelong": 742,
+        "lifelong lanes": 3.66,
+        "lifelong update": 14.9,
+        "pruning": 3.95,
     }
 
     @classmethod
@@ -110,13 +115,15 @@ class Gowin(Family):
         return ["--device", self.device, "--vopt", f"family={self.die}"]
 
     def file_options(self) -> list[str]:
-        # By default the placer spends hours on a part that is too full before it says so.
-        patience = ["--placer-heap-cell-placement-timeout", "256"]
-        return ["--vopt", f"cst={self.constraints}", *patience]
+        return ["--vopt", f"cst={self.constraints}", *IMPATIENT]
 
     def used(self, cells: Mapping[str, int]) -> Resources:
         small, whole, large = (cells.get(f"MULT{bits}X{bits}", 0) for bits in (9, 18, 36))
         return Resources(cells["LUT4"], cells["BSRAM"], (small + 1) // 2 + whole + 4 * large)
+
+    def multipliers(self, a_bits: int, b_bits: int) -> float:
+        """Two small products share one."""
+        return super().multipliers(a_bits, b_bits) / (2 if max(a_bits, b_bits) <= 9 else 1)
 
     @cached_property
     def _delays(self) -> dict[str, Delays]:

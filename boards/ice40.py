@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from amaranth import Const, Instance, Module
 from amaranth.lib import io
 
-from artchip.boards.family import Family, Pll, RamShape, Resources, known_part
+from artchip.boards.family import IMPATIENT, Family, Pll, RamShape, Resources, known_part
 from artchip.boards.flow.timing import Delays
 
 # nextpnr uses the whole die, so a part that is sold as smaller has what its larger twin has.
@@ -66,21 +66,26 @@ class Ice40(Family):
     least_product = 11
     most_full = 0.94
     lut_costs: ClassVar = {
-        "control": 420,
-        "counters": 14,
-        "link": 750,
-        "link port": 1.5,
-        "whole ports": 3,
-        "part": 4,
-        "update": 5,
-        "slow update": 1.22,
-        "operands": 1.8,
-        "lanes": 3.96,
-        "chain": 1.2,
-        "ranking": 6.2,
-        "pivots": 2.81,
-        "stacks": 4.03,
-        "banks": 1.92,
+        "control": 11.4,
+        "counters": 34.5,
+        "link": 771,
+        "link port": 1.54,
+        "store": 466,
+        "store port": 4.09,
+        "whole ports": 2.1,
+        "part": 3.89,
+        "update": 1.15,
+        "slow update": 1.62,
+        "small RAMs": 2.55,
+        "lanes": 2.64,
+        "chain": 2.61,
+        "ranking": 10.8,
+        "pivots": 1.79,
+        "stacks": 3.28,
+        "banks": 0.466,
+        "lifelong": 824,
+        "lifelong lanes": 4.56,
+        "lifelong update": 12.9,
     }
 
     @classmethod
@@ -99,7 +104,8 @@ class Ice40(Family):
         synth = f"synth_ice40 {'-dsp ' * bool(self.resources.dsps)}-top {top}"
         # Yosys 0.71 shuffles a RAM's contents with XORs, so undefined padding destroys the bits
         # beside it. Mapping the RAMs by hand gives a chance to zero the padding first.
-        rams = "memory_libmap -lib +/ice40/brams.txt; setundef -zero -params t:$__ICE40_RAM4K_"
+        rams = "memory_libmap -lib +/ice40/brams.txt -lib +/ice40/spram.txt -no-auto-huge; "
+        rams += "setundef -zero -params t:$__ICE40_RAM4K_"
         # Yosys puts a product's register before the multiplier's last adder. After it, the
         # comparison that follows has 3 ns more.
         early = " ".join(f"r:{name}=1 %i" for name in _PRODUCT_REGISTERS)
@@ -114,7 +120,7 @@ class Ice40(Family):
         return [f"--{self.device}", "--package", self.package]
 
     def file_options(self) -> list[str]:
-        return ["--pcf", self.constraints, "--asc", "top.asc"]
+        return ["--pcf", self.constraints, "--asc", "top.asc", *IMPATIENT]
 
     def used(self, cells: Mapping[str, int]) -> Resources:
         return Resources(*(cells.get(f"ICESTORM_{kind}", 0) for kind in ("LC", "RAM", "DSP")))

@@ -12,7 +12,9 @@ from sklearn.base import clone
 
 from artchip.boards.board import Board, board_names, find_board
 from artchip.boards.family import RESOURCE_NAMES, Resources
-from artchip.boards.sizing.shapes import Shapes, expected_clock
+from artchip.boards.sizing.estimate import Wrapping
+from artchip.boards.sizing.shapes import Shapes, expected_clock, is_local, scan_cycles
+from artchip.boards.spram import Spram, with_spram
 from artchip.errors import InputError
 from artchip.hw.sizing import (
     BROADCAST_LANES,
@@ -30,18 +32,30 @@ from artchip.model.rules import Rules
 
 Sizer = Callable[[int], CoreSpec]
 
+# Block RAM is the faster, so SPRAM is for samples so wide that it holds fewer nodes than the first
+# of these. The second keeps a scan of SPRAM short.
+_FEW_NODES, _SPRAM_NODES = 128, 256
 _SMALLEST = CoreSpec(Format(1, 1, 0, 1, 1), Rules(), ClassMemory.TAGS, (1,), 1, 1, learning=False)
 
 
 @dataclass(frozen=True)
 class Plan:
-    """`estimate` covers any link too. `notes` tell the user where a request had to give way."""
+    """`notes` tell the user where a request had to give way.
+
+    With `flash` the nodes are kept in the board's flash. `estimate` covers that, and any link.
+    """
 
     board: Board
     spec: CoreSpec
     estimate: Resources
     clock_mhz: float
     notes: tuple[str, ...] = ()
+    flash: bool = False
+
+    @property
+    def preloaded(self) -> bool:
+        """Whether the bitstream holds the nodes. Otherwise only the flash does."""
+        return not isinstance(self.board.family, Spram)
 
     def summary(self) -> str:
         shares = ", ".join(
@@ -62,11 +76,13 @@ def plan(
     spare_nodes: int | None = None,
     spare_classes: int = SPARE_CLASSES,
     link: bool = True,
+    flash: bool = True,
 ) -> Plan:
     """The core with the shortest scan that fits the board. If none does, says what would.
 
     By default it is one that builds in minutes; `fastest` allows more lanes, and pruning.
-    Without `link` it is a core for a design of the user's, with the usual ports.
+    Without `link` it is a core for a design of the user's, with the usual ports. With `flash` it
+    keeps its nodes through a power cut wherever it can, even if that makes it slower.
     """
     board = find_board(board_name)
     if fastest and lanes is not None:
@@ -76,10 +92,15 @@ def plan(
     def sized(spare: int | None) -> CoreSpec:
         return size_core(model, lanes, None, spare, spare_classes, learning=learning)
 
-    wanted, notes = sized(spare_nodes), []
-    shapes = Shapes(board, lanes, fastest, has_crossed_boxes(model), link)
-    spec = shapes.best(wanted)
-    if spare_nodes is None and model.node_limits_ is None and shapes.any_fits(sized(0)):
+    wanted, least = sized(spare_nodes), sized(spare_nodes or 0)
+    plain = Shapes(board, lanes, fastest, has_crossed_boxes(model), Wrapping(link))
+    lasting = _lasting(plain) if flash and link else []
+    shapes = next((shapes for shapes in (*lasting, plain) if shapes.any_fits(least)), None)
+    if shapes is None:
+        raise InputError(_refusal(plain, lasting, least, model.n_nodes_, spare_nodes))
+
+    spec, notes = shapes.best(wanted), []
+    if spare_nodes is None and model.node_limits_ is None:
         count, fewer = _fewer_spares(shapes, sized, model.n_nodes_, share=0 if spec else 0.5)
         spares, usual = (core.capacity - model.n_nodes_ for core in (fewer, wanted))
         if spec is None:
@@ -89,15 +110,36 @@ def plan(
             )
         elif (gain := fewer.lanes * spec.fold // (fewer.fold * spec.lanes)) > 1 and spares < usual:
             notes.append(f"With --spare-nodes {count} the core would be {gain} times as fast.")
-    if spec is None:
-        least = sized(spare_nodes or 0)
-        raise InputError(_refusal(shapes, least, model.n_nodes_, spare_nodes))
-    if fastest and not spec.prune:
+    assert spec is not None
+    if fastest and not spec.prune and spec.lanes <= BROADCAST_LANES:
         notes.append(f"This core scans every row, because {shapes.why_unpruned(spec)}.")
-    if spec.lanes > BROADCAST_LANES and not spec.chains:
+    if spec.lanes > BROADCAST_LANES and not is_local(spec):
         notes.append(f"These {spec.lanes} lanes make no chains, and may take hours to route.")
+    if lasting:
+        notes += _flash_notes(shapes, plain, spec)
     clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board))).mhz)
-    return Plan(board, spec, shapes.estimate(spec), clock, tuple(notes))
+    return Plan(shapes.board, spec, shapes.estimate(spec), clock, tuple(notes), shapes != plain)
+
+
+def _lasting(plain: Shapes) -> list[Shapes]:
+    """The ways in which the board can keep its nodes through a power cut, the faster first."""
+    boards = (plain.board, with_spram(plain.board)) if plain.board.flash else ()
+    return [replace(plain, board=board, wrapping=Wrapping.FLASH) for board in boards if board]
+
+
+def _flash_notes(shapes: Shapes, plain: Shapes, spec: CoreSpec) -> list[str]:
+    if shapes == plain:
+        return [
+            f"The {plain.board.name} has no room to keep this core's nodes in its flash, so it "
+            "forgets its lessons at power-off. Fewer nodes or lanes would leave room."
+        ]
+    notes = []
+    if shapes.board != plain.board:
+        notes.append("The nodes lie in SPRAM, and are loaded from the flash at power-up.")
+    faster = plain.best(replace(spec, prune=False))
+    if faster and not spec.prune and (gain := scan_cycles(spec) / scan_cycles(faster)) > 1.2:
+        notes.append(f"With --no-flash the core would be {gain:.1f} times as fast.")
+    return notes
 
 
 def node_budget(
@@ -110,21 +152,26 @@ def node_budget(
 ) -> int:
     """The most nodes that `estimator`, not yet fitted, can have for a board to hold its spares.
 
-    Up to a quarter of them are given up where that makes the core faster.
+    Up to a quarter of them are given up where that makes the core faster. With `spare_nodes=0`
+    this is the core's whole capacity.
     """
     blank: Any = clone(estimator)
     blank.set_params(input_range=(0, 1), vigilance=0).partial_fit(np.zeros((1, features)), [0])
     memory = class_memory(blank)
-    if blank.node_limits_ is not None:
+    if any(getattr(blank, limit, None) is not None for limit in ("capacity", "stack_depth")):
         raise InputError("a board sets the capacity; leave capacity and stack_depth unset")
     classes = 1 if memory == "none" else classes + spare_classes
     depths = (1,) * (classes if memory == ClassMemory.STACKS else 1)
     empty = CoreSpec(blank.format_, blank.rules_, memory, depths, classes, lanes=1)
     # Fitting to a budget makes crossed boxes.
-    shapes = Shapes(find_board(board_name), crossed=True)
-    nodes = _most_trained(shapes, empty, spare_nodes)
+    plain = Shapes(find_board(board_name), crossed=True)
+    nodes, shapes = 0, plain
+    for way in _lasting(plain) or [plain]:
+        most = _most_trained(way, empty, spare_nodes)
+        if nodes < min(most, _FEW_NODES):
+            nodes, shapes = most if way.board == plain.board else min(most, _SPRAM_NODES), way
     if not nodes:
-        raise InputError(_refusal(shapes, _holding(empty, 1, spare_nodes), 1, spare_nodes))
+        raise InputError(_refusal(plain, [], _holding(empty, 1, spare_nodes), 1, spare_nodes))
     return _most_at_speed(shapes, lambda n: _holding(empty, n, spare_nodes), nodes, share=0.75)[0]
 
 
@@ -156,7 +203,8 @@ def _fewer_spares(shapes: Shapes, sized: Sizer, nodes: int, share: float) -> tup
 
 def _holding(spec: CoreSpec, nodes: int, spare_nodes: int | None) -> CoreSpec:
     """`spec` with room for this many trained nodes, however they fall into classes."""
-    spare = default_spare_nodes(nodes) if spare_nodes is None else spare_nodes
+    # A small memory is not left mostly to spares.
+    spare = min(nodes, default_spare_nodes(nodes)) if spare_nodes is None else spare_nodes
     others = (1,) * (spec.classes - 1) * spec.stacked
     total = max(1, nodes + spare + len(others))
     return replace(spec, depths=(min(total, MAX_CHIP_NODES - len(others)), *others))
@@ -167,7 +215,9 @@ def _most_trained(shapes: Shapes, spec: CoreSpec, spare_nodes: int | None) -> in
     return max(0, _largest(lambda n: shapes.any_fits(_holding(spec, n, spare_nodes)), most))
 
 
-def _refusal(shapes: Shapes, spec: CoreSpec, nodes: int, spare_nodes: int | None) -> str:
+def _refusal(
+    shapes: Shapes, lasting: list[Shapes], spec: CoreSpec, nodes: int, spare_nodes: int | None
+) -> str:
     board = shapes.board
     needs = shapes.least(spec)
     short = [
@@ -182,7 +232,9 @@ def _refusal(shapes: Shapes, spec: CoreSpec, nodes: int, spare_nodes: int | None
         lanes = [n for n in range(shapes.lanes) if n and replace(free, lanes=n).any_fits(spec)]
         cures += [f"--lanes {most}" for most in lanes[-1:]]
     if not cures:
-        cures += _smaller_models(free, spec, nodes, spare_nodes)
+        ways = [replace(way, lanes=None, fastest=False) for way in (shapes, *lasting)]
+        roomiest = max(ways, key=lambda way: _most_trained(way, spec, 0))
+        cures += _smaller_models(roomiest, spec, nodes, spare_nodes)
     for name in board_names():
         if name != board.name and replace(shapes, board=find_board(name)).any_fits(spec):
             cures.append(f"--board {name}")

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-from amaranth import Module
+from amaranth import Const, Module, Signal, Value
 from amaranth.build import Attrs, Pins, Resource, ResourceError, Subsignal
 from amaranth.lib import io
 from amaranth_boards.tang_nano_9k import TangNano9kPlatform
@@ -40,15 +40,42 @@ def _example(platform: Any) -> str:
     return f", such as {pins[0]},{pins[1]}" if len(pins) > 1 else ""
 
 
-def request_led(platform: Any) -> Any:
-    """The first LED, or None. Some boards have none, and on some it has the serial port's pin."""
+def optional_pin(m: Module, platform: Any, name: str, number: int = 0) -> Any:
+    """The buffer of an LED or a button, or None if the board has none or the UART has its pin."""
     if isinstance(platform, TangNano9kPlatform):
-        # amaranth-boards says 3.3 V, but the LEDs' bank is supplied with 1.8.
-        pins = platform.lookup("led").ios
-        platform.resources["led", 0] = Resource("led", 0, *pins, Attrs(IO_TYPE="LVCMOS18"))
+        # amaranth-boards says 3.3 V, but their bank is supplied with 1.8.
+        pins = platform.lookup(name, number).ios
+        platform.resources[name, number] = Resource(name, number, *pins, Attrs(IO_TYPE="LVCMOS18"))
     with suppress(ResourceError):
-        return platform.request("led", 0, dir="-")
+        port = platform.request(name, number, dir="-")
+        m.submodules[f"{name}{number}"] = buffer = io.Buffer(port.direction, port)
+        return buffer
     return None
+
+
+def store_pins(m: Module, platform: Any, board: Board) -> dict[str, Value]:
+    """What a flash store's ports connect to, as an Instance takes it."""
+    # Where the clock has no pin of its own, a platform describes the flash in one way only.
+    name = "spi_flash" if ("spi_flash", 0) in platform.resources else "spi_flash_1x"
+    flash = platform.request(name, 0, dir="-")
+    cs_n, sck, copi = Signal(), Signal(), Signal()
+    # The platform's `cs`, `wp` and `hold` are active high, whatever their pins are.
+    for line, level in {"cs": ~cs_n, "copi": copi, "wp": 0, "hold": 0}.items():
+        if hasattr(flash, line):
+            m.submodules[f"flash_{line}"] = buffer = io.Buffer("o", getattr(flash, line))
+            m.d.comb += buffer.o.eq(level)
+    m.submodules.flash_cipo = cipo = io.Buffer("i", flash.cipo)
+    board.family.add_flash_clock(m, flash, sck)
+    buttons = (optional_pin(m, platform, "button", number) for number in (0, 1))
+    first, second = (Const(0) if button is None else button.i for button in buttons)
+    return {
+        "o_flash_cs_n": cs_n,
+        "o_flash_sck": sck,
+        "o_flash_copi": copi,
+        "i_flash_cipo": cipo.i,
+        "i_save": first,
+        "i_revert": first & second,  # it discards lessons, so one button is not enough
+    }
 
 
 def hold_idle(m: Module, platform: Any) -> None:

@@ -3,11 +3,13 @@
 import re
 import shutil
 import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 from artchip.boards.board import Board
 from artchip.boards.flow.toolchain import native_tool
 from artchip.boards.flow.top import packing, top_files
+from artchip.boards.gowin import Gowin
 from artchip.boards.platforms import programming_command
 from artchip.errors import InputError, ToolError
 
@@ -22,12 +24,20 @@ _FALSE_ALARMS = {"dfu-util": r"Download done[\s\S]*(get_status|read DFU status)"
 # The options that make a programmer write to flash, and those that make it write to SRAM.
 _TO_FLASH = {"openFPGALoader": (["--write-flash"], ["-m"]), "iceprog": ([], ["-S"])}
 _ALWAYS_FLASH = "dfu-util", "icesprog", "iCEburn", "tinyprog"
+_MODEL, _ADDRESS = "MODEL", "ADDRESS"
+
+
+@dataclass(frozen=True)
+class FlashFile:
+    path: Path
+    address: int
 
 
 class Programmer:
     """Make it before a build, to learn early that it is missing or cannot reach the flash."""
 
-    def __init__(self, board: Board, to_flash: bool = False) -> None:
+    def __init__(self, board: Board, to_flash: bool = False, model: bool = False) -> None:
+        """With `model` it also writes a built-in model, which always goes to the flash."""
         self._board, self._bitstream = board, f"top{board.family.bitstream_suffix}"
         self._files = top_files(board, board.pll(board.slowest_mhz), "chip")
         if board.programmer:
@@ -38,11 +48,25 @@ class Programmer:
             raise InputError(f"the {board.name} names no programmer; build without --program")
         # Some platforms mark the bitstream first, so that it goes to no other USB device.
         commands = [*packing(self._files)[1:], _to_flash(command) if to_flash else command]
+        if model:
+            commands.insert(0, self._model_command(command))
         self._steps = [(native_tool(name), arguments) for name, *arguments in commands]
 
-    def program(self, bitstream: Path) -> None:
+    def _model_command(self, command: list[str]) -> list[str]:
+        name, *arguments = command
+        if name not in _TO_FLASH:
+            raise InputError(f"{name} cannot write the model to the flash; build with --no-flash")
+        # A Gowin part has a flash inside it too, for the bitstream.
+        outside = ["--external-flash"] * isinstance(self._board.family, Gowin)
+        arguments = [_MODEL if word == self._bitstream else word for word in arguments]
+        return _to_flash([name, *outside, "-o", _ADDRESS, *arguments])
+
+    def program(self, bitstream: Path, model: FlashFile | None = None) -> None:
         """The build's other forms of the bitstream, such as SVF, must lie beside it."""
         path = str(bitstream.resolve())
+        stem, words = path.removesuffix(bitstream.suffix), {self._bitstream: path}
+        if model:
+            words |= {_MODEL: str(model.path.resolve()), _ADDRESS: str(model.address)}
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             for name, text in self._files.items():
@@ -50,9 +74,9 @@ class Programmer:
             if bitstream.with_suffix(".svf").exists():
                 shutil.copy(bitstream.with_suffix(".svf"), folder / "top.svf")
             for tool, arguments in self._steps:
-                arguments = [path if word == self._bitstream else word for word in arguments]
+                arguments = [words.get(word, word) for word in arguments]
                 try:
-                    printed = tool.run(arguments, folder, _TIME_LIMIT).replace(path, "")
+                    printed = tool.run(arguments, folder, _TIME_LIMIT).replace(stem, "")
                 except ToolError as error:
                     if not _says(_FALSE_ALARMS, tool.name, str(error)):
                         raise

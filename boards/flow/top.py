@@ -9,7 +9,7 @@ from amaranth.lib import cdc, io
 
 from artchip.boards.board import Board
 from artchip.boards.family import Pll
-from artchip.boards.flow.pins import hold_idle, request_led, request_uart
+from artchip.boards.flow.pins import hold_idle, optional_pin, request_uart, store_pins
 from artchip.boards.platforms import oscillator
 
 # iCE40 block RAM reads as zeros for some microseconds after configuration.
@@ -30,15 +30,18 @@ def start_up_reset(m: Module, locked: Signal) -> Signal:
 
 
 class BoardTop(Elaboratable):
-    """`module` has the ports clk, rst, rx, tx and busy. The first LED, if any, shows `busy`."""
+    """`module` has the ports clk, rst, rx, tx and busy. The first LED, if any, shows `busy`.
 
-    def __init__(self, board: Board, pll: Pll, module: str) -> None:
-        self._board, self._pll, self._module = board, pll, module
+    With `flash` it has a flash store's pins too, for the flash and the first two buttons.
+    """
+
+    def __init__(self, board: Board, pll: Pll, module: str, flash: bool) -> None:
+        self._board, self._pll, self._module, self._flash = board, pll, module, flash
 
     def elaborate(self, platform: Any) -> Module:
         resource = oscillator(platform)
         source = platform.request(resource.name, resource.number, dir="-")
-        uart, led = request_uart(platform, self._board), request_led(platform)
+        uart = request_uart(platform, self._board)
 
         m = Module()
         m.domains.sync = ClockDomain(reset_less=True)
@@ -58,17 +61,17 @@ class BoardTop(Elaboratable):
             i_rx=rx.i,
             o_tx=tx.o,
             o_busy=busy,
+            **(store_pins(m, platform, self._board) if self._flash else {}),
         )
-        if led is not None:
-            m.submodules.led = lamp = io.Buffer("o", led)
-            m.d.comb += lamp.o.eq(busy)
+        if (led := optional_pin(m, platform, "led")) is not None:
+            m.d.comb += led.o.eq(busy)
         hold_idle(m, platform)
         return m
 
 
-def top_files(board: Board, pll: Pll, module: str) -> dict[str, str]:
+def top_files(board: Board, pll: Pll, module: str, flash: bool = False) -> dict[str, str]:
     """What the platform writes for the top level, by file name: RTLIL, pins and scripts."""
-    files = dict(board.platform().prepare(BoardTop(board, pll, module), "top").files)
+    files = dict(board.platform().prepare(BoardTop(board, pll, module, flash), "top").files)
     # Paths of sources would spoil the cache, and not every platform takes `emit_src`.
     return files | {"top.il": re.sub(r" *attribute \\src .*\n", "", files["top.il"])}
 

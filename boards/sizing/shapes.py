@@ -2,11 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from artchip.boards.board import Board
 from artchip.boards.family import RESOURCE_NAMES, Family, Resources
-from artchip.boards.sizing.estimate import estimate
+from artchip.boards.sizing.estimate import Wrapping, block_rams, estimate, memories, one_lane
+from artchip.boards.spram import SPRAMS, Spram, sprams
+from artchip.errors import InputError
 from artchip.hw import layouts, timing
+from artchip.hw.flash.layout import Layout, Region
 from artchip.hw.sizing import BROADCAST_LANES, fewest_chains
 from artchip.hw.spec import CoreSpec, Ports, ceil_div
 from artchip.limits import MAX_LANES
@@ -16,10 +20,11 @@ from artchip.model.rules import Choice
 _USUAL_LANES = (1, 2, 3, 4, 6, 8)
 _FAST_LANES = (*_USUAL_LANES, 12, BROADCAST_LANES)
 _MOST_PART_FEATURES = 48
-_CHAIN_FEATURES = 4  # a chain's lane is a block RAM or two, so that its wires stay short
+_CHAIN_BITS = 36  # a chain's lane is one block RAM wide, so that its wires stay short
 _MOST_CHAINS = 8  # one register feeds all their heads
-# The logic that the open tools route in a few minutes, and that they route at all unless chained.
-_QUICK_LUTS, _ROUTABLE_LUTS = 10_000, 26_000
+# The logic that the open tools route in a few minutes; at all; and at all if its wires are short.
+_QUICK_LUTS, _ROUTABLE_LUTS, _LOCAL_LUTS = 10_000, 26_000, 42_000
+_SHALLOW_LANES = 32  # the most that have been routed in LUT RAM
 _PRUNED_LANES = 8  # the row filter is as wide as half the lanes, and a narrow one is slow
 
 
@@ -42,8 +47,8 @@ def expected_clock(spec: CoreSpec, board: Board) -> float:
         (0.85, spec.learning and fmt.beta_q < 1 << BETA_BITS),
         (0.85, spec.stacked),
         (0.85, spec.pivots),
-        (0.92, spec.fold > 1 or spec.lanes.bit_count() > 1),
-        (0.954, spec.prune),
+        (0.92, not spec.chains and (spec.fold > 1 or spec.lanes.bit_count() > 1)),
+        (0.95, spec.prune),
     ]
     return board.clock_mhz * min((share for share, applies in slower if applies), default=1)
 
@@ -52,24 +57,32 @@ def expected_clock(spec: CoreSpec, board: Board) -> float:
 class Shapes:
     """With `crossed`, the core must be able to store crossed boxes.
 
-    With `link` it goes behind the serial link, which takes its samples a part at a time.
+    A core that is wrapped takes its samples a part at a time.
     """
 
     board: Board
     lanes: int | None = None
     fastest: bool = False
     crossed: bool = True
-    link: bool = True
+    wrapping: Wrapping = Wrapping.LINK
 
     @property
     def room(self) -> Resources:
         return room(self.board)
 
     def estimate(self, spec: CoreSpec) -> Resources:
-        return estimate(spec, self.board.family, self.link)
+        return estimate(spec, self.board.family, self.wrapping)
 
     def fits(self, spec: CoreSpec) -> bool:
-        return self._share(self.estimate(spec)) <= 1
+        """The checks that are quick, and that most shapes fail, come first."""
+        board, stored = self.board, self.wrapping == Wrapping.FLASH
+        return (
+            not (isinstance(board.family, Spram) and sprams(spec) > SPRAMS)
+            and block_rams(board.family, memories(spec, board.family, Wrapping.NONE))
+            <= board.resources.brams
+            and self._share(self.estimate(spec)) <= 1
+            and (not stored or _fits_flash(one_lane(spec), board.flash))
+        )
 
     def any_fits(self, spec: CoreSpec) -> bool:
         return any(map(self.fits, self._all(spec)))
@@ -79,26 +92,29 @@ class Shapes:
         return min(map(self.estimate, self._all(spec)), key=self._share)
 
     def best(self, spec: CoreSpec) -> CoreSpec | None:
-        needs = {shape: self.estimate(shape) for shape in self._all(spec)}
-        luts = {shape: need.luts for shape, need in needs.items() if self._share(need) <= 1}
+        luts = {shape: self.estimate(shape).luts for shape in filter(self.fits, self._all(spec))}
         if not luts:
             return None
-        patient = self.fastest or self.lanes
-        budget = max(_ROUTABLE_LUTS if patient else _QUICK_LUTS, min(luts.values()))
+        least = min(luts.values())
         best = min(
-            (shape for shape in luts if luts[shape] <= budget or (patient and shape.chains)),
-            key=lambda shape: (not shape.prune, _cycles(shape), luts[shape]),
+            (shape for shape in luts if luts[shape] <= max(least, self._budget(shape))),
+            key=lambda shape: (not shape.prune, scan_cycles(shape), luts[shape]),
         )
         # Crossed boxes are kept wherever they fit, so that any model can be loaded later.
         general = best if best.prune else replace(best, crossed_boxes=True)
         return general if general in luts else best
 
     def why_unpruned(self, spec: CoreSpec) -> str:
-        if self.crossed:
+        if self.crossed or spec.lifelong:
             return "pruning cannot bound the crossed boxes that this model has or can learn"
         if not replace(spec, fold=1, chains=0, crossed_boxes=False).prunable:
             return "pruning needs tags and the flying, flying-minus or fixed dynamics"
         return f"a pruned one is too large for the {self.board.name}"
+
+    def _budget(self, spec: CoreSpec) -> int:
+        if not self.fastest and not self.lanes:
+            return _QUICK_LUTS
+        return _LOCAL_LUTS if is_local(spec) else _ROUTABLE_LUTS
 
     def _share(self, needs: Resources) -> float:
         has = self.room
@@ -107,10 +123,10 @@ class Shapes:
     def _all(self, spec: CoreSpec) -> Iterator[CoreSpec]:
         """The smallest first."""
         spec = for_family(spec, self.board.family)
-        spec = replace(spec, chains=0, ports=Ports.PARTS if self.link else spec.ports)
+        spec = replace(spec, chains=0, ports=Ports.PARTS if self.wrapping else spec.ports)
         prunes = self.fastest and self.board.family.lut_ram
         for laid_out in self._laid_out(spec):
-            for crossed in (True,) if self.crossed else (False, True):
+            for crossed in (True,) if self.crossed or spec.lifelong else (False, True):
                 shape = replace(laid_out, crossed_boxes=crossed)
                 yield shape
                 if prunes and shape.lanes >= _PRUNED_LANES and shape.prunable:
@@ -121,20 +137,44 @@ class Shapes:
         parts = range(1, min(features, _MOST_PART_FEATURES) + 1)
         folds = sorted({ceil_div(features, part) for part in parts}, reverse=True)
         for lanes in [self.lanes] if self.lanes else _FAST_LANES if self.fastest else _USUAL_LANES:
+            if spec.lifelong and lanes.bit_count() > 1:
+                continue
             plain = [replace(spec, lanes=lanes, fold=fold) for fold in folds]
             chained = list(filter(None, map(_chained, plain)))
             yield from chained if chained and lanes > BROADCAST_LANES else plain + chained
-        if self.fastest:
+        if self.fastest and spec.lifelong:
+            many = (replace(spec, lanes=_SHALLOW_LANES, fold=fold) for fold in folds)
+            yield from filter(is_local, many)
+        elif self.fastest:
+            narrow = [fold for fold in folds if _narrow(replace(spec, fold=fold))]
             for lanes in range(BROADCAST_LANES + 2, min(MAX_LANES, self.room.brams) + 1, 2):
-                wide = (replace(spec, lanes=lanes, fold=fold) for fold in folds[:_CHAIN_FEATURES])
+                wide = (replace(spec, lanes=lanes, fold=fold) for fold in narrow)
                 yield from filter(None, map(_chained, wide))
 
 
+@lru_cache(maxsize=1024)
+def _fits_flash(spec: CoreSpec, region: Region) -> bool:
+    try:
+        Layout(spec, region, 0)
+    except InputError:
+        return False
+    return True
+
+
+def is_local(spec: CoreSpec) -> bool:
+    """Whether no one register feeds every lane, which is what stops many lanes from routing."""
+    return bool(spec.chains or spec.lut_ram)
+
+
+def _narrow(spec: CoreSpec) -> bool:
+    return spec.part_features == 1 or spec.part_bits <= _CHAIN_BITS
+
+
 def _chained(spec: CoreSpec) -> CoreSpec | None:
-    chains = fewest_chains(spec) if spec.part_features <= _CHAIN_FEATURES else 0
+    chains = fewest_chains(spec) if _narrow(spec) else 0
     return replace(spec, chains=chains) if 0 < chains <= _MOST_CHAINS else None
 
 
-def _cycles(spec: CoreSpec) -> int:
+def scan_cycles(spec: CoreSpec) -> int:
     """A pruned core's depend on the data, but fall with its rows."""
     return spec.rows if spec.prune else timing.classify_cycles(spec, spec.rows)

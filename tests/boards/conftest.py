@@ -1,10 +1,18 @@
 import pytest
 
-from artchip import SupervisedART
+from artchip import SupervisedART, load
 from artchip.data import bundled
 from tests.cli.conftest import artchip, trees
 
 __all__ = ["artchip", "trees"]
+
+ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
+
+
+@pytest.fixture
+def small(artchip, trees):
+    artchip("train trees.csv -o m.json --bits 3 --capacity 8")
+    return load("m.json")
 
 
 @pytest.fixture(scope="session")

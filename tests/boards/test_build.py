@@ -7,27 +7,19 @@ from pathlib import Path
 
 import pytest
 
-from artchip import load
 from artchip.boards import build as building
 from artchip.boards.family import Resources
 from artchip.boards.plan import plan
 from artchip.boards.synthesis import Routed
 from artchip.errors import CheckError
-
-ICE40_PREAMBLE = bytes.fromhex("7eaa997e")
-
-
-@pytest.fixture
-def small(artchip, trees):
-    artchip("train trees.csv -o m.json --bits 3 --capacity 8")
-    return load("m.json")
+from tests.boards.conftest import ICE40_PREAMBLE
 
 
 @pytest.fixture
 def iceprog(tmp_path, monkeypatch):
     """A stand-in that records its arguments."""
     program, record = tmp_path / "iceprog", tmp_path / "programmed.txt"
-    program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" > "{record}"\n')
+    program.write_text(f'#!/bin/sh\nprintf "%s\\n" "$@" >> "{record}"\n')
     program.chmod(0o755)
     monkeypatch.setenv("ICEPROG", str(program))
     return record
@@ -41,7 +33,10 @@ def test_the_icebreaker_s_bitstream_meets_timing(artchip, small, iceprog):
 
     bitstream = Path(result["bitstream"])
     assert ICE40_PREAMBLE in bitstream.read_bytes()[:64]
-    assert iceprog.read_text().splitlines() == [str(bitstream.resolve())]
+    model, address = Path(result["flash"]["file"]).resolve(), result["flash"]["address"]
+    written = ["-o", str(address), str(model), str(bitstream.resolve())]
+    assert iceprog.read_text().splitlines() == written and address > bitstream.stat().st_size
+    assert model.stat().st_size > 4096
     log = Path("a b/icebreaker.nextpnr.log").read_text()
     assert f"or {result['fmax_mhz']:.2f} MHz" in log and "untimed: none" in log
     derived = re.search(r"Derived frequency constraint of ([\d.]+) MHz", log)[1]
@@ -56,7 +51,7 @@ def test_the_icebreaker_s_bitstream_meets_timing(artchip, small, iceprog):
 def test_missed_timing_leaves_no_bitstream(artchip, small, iceprog):
     Path("out").mkdir()
     Path("out/icebreaker.bin").write_text("an older build")
-    command = "build m.json --board icebreaker -o out --lanes 1 --no-learning --program"
+    command = "build m.json --board icebreaker -o out --lanes 1 --no-learning --no-flash --program"
     assert "timing is not met" in artchip(command, "--clock 200", status=1).err
     assert not list(Path("out").glob("*.bin")) and not iceprog.exists()
     assert "FAIL at" in Path("out/icebreaker.nextpnr.log").read_text()

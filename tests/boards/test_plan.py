@@ -16,6 +16,7 @@ from artchip.hw.sizing import check_suits, default_spare_nodes
 from artchip.hw.timing import classify_cycles
 from artchip.sim.device import SimulatedCore
 from artchip.sim.stimulus import Stimulus
+from bench.boards import points
 from tests.hw.cores import core
 
 ORDINARY = {
@@ -24,6 +25,7 @@ ORDINARY = {
     "16 bits": {"bits": 16, "vigilance": 0.5},
     "difference": {"choice": "difference"},
     "floating": {"dynamics": "floating", "capacity": 300},
+    "lifelong": {"dynamics": "lifelong"},
 }
 
 
@@ -52,13 +54,13 @@ def test_an_ordinary_model_gets_a_core_that_suits_it(trained, board, kind):
 def test_the_icebreaker_learns_in_1024_nodes(trained):
     planned = plan(trained(capacity=1024), "icebreaker")
     spec = planned.spec
-    assert (spec.capacity, spec.lanes, spec.fold, spec.learning) == (1024, 4, 1, True)
-    assert planned.clock_mhz * 1e6 / classify_cycles(spec, spec.rows) >= 150_000
+    assert (spec.capacity, spec.lanes, spec.fold, spec.learning) == (1024, 2, 1, True)
+    assert planned.clock_mhz * 1e6 / classify_cycles(spec, spec.rows) >= 70_000
 
 
 def test_crossed_boxes_go_only_where_they_cost_speed(trained):
     model = trained(capacity=1024)
-    assert not plan(model, "icebreaker").spec.crossed_boxes
+    assert not plan(model, "icebreaker", flash=False).spec.crossed_boxes
     assert plan(model, "ulx3s").spec.crossed_boxes
     assert plan(trained("statlog"), "ulx3s").spec.crossed_boxes
     assert plan(holding(trained(), 600), "icebreaker").spec.crossed_boxes
@@ -77,10 +79,54 @@ def test_fastest_prunes_or_says_why_not(trained):
     assert "not both" in refusal(trained(), "ulx3s", lanes=4, fastest=True)
 
 
-def test_wide_samples_are_folded(trained):
-    assert plan(trained("statlog"), "ulx3s").spec.fold > 1
-    spec = plan(SupervisedART(vigilance=0).fit(np.eye(200)[:2], [0, 1]), "ulx3s").spec
-    assert spec.fold > 1 and spec.lanes > 1
+def test_logic_does_not_grow_with_the_features():
+    narrow, wide = (plan(points(8, features), "ulx3s", lanes=1) for features in (48, 960))
+    assert wide.spec.transfers == wide.spec.fold >= 20
+    assert wide.estimate.luts < 1.2 * narrow.estimate.luts
+
+
+def test_the_fastest_core_for_wide_samples_is_chained():
+    spec = plan(points(576, 256, capacity=576, choice="difference"), "ulx3s", fastest=True).spec
+    assert spec.lanes > 16 and spec.chains and classify_cycles(spec, spec.rows) == 384
+    asked = plan(points(64, 64), "ulx3s", lanes=32)
+    assert asked.spec.chains and not asked.notes
+    assert "hours" in plan(points(64, 2), "ulx3s", lanes=32).notes[0]
+
+
+def test_the_fastest_lifelong_core_is_in_lut_ram(trained):
+    spec = plan(trained(dynamics="lifelong", capacity=256), "ulx3s", fastest=True).spec
+    assert (spec.lanes, spec.fold, spec.lut_ram) == (32, 1, True)
+    most = node_budget(SupervisedART(dynamics="lifelong"), "icebreaker", 6, 16, spare_nodes=0)
+    planned = plan(trained(dynamics="lifelong", capacity=most), "icebreaker")
+    assert most >= 256 and planned.flash and planned.spec.lifelong
+
+
+def test_the_icebreaker_takes_to_spram_only_when_block_ram_runs_out():
+    hundred = plan(points(48, 100, capacity=48), "icebreaker")
+    assert hundred.flash and hundred.preloaded
+    digits = points(128, 784, bits=4, capacity=128)
+    planned = plan(digits, "icebreaker")
+    assert planned.flash and not planned.preloaded and "SPRAM" in planned.notes[0]
+    assert "does not fit" in refusal(digits, "icebreaker", flash=False)
+    assert "up to 1" in refusal(points(200, 784, bits=4), "icebreaker")
+
+
+def test_lessons_are_kept_unless_the_user_or_the_board_says_no(trained):
+    model = trained(capacity=1024)
+    slow, fast = (plan(model, "icebreaker", flash=flash) for flash in (True, False))
+    assert slow.flash and not fast.flash and slow.spec.lanes < fast.spec.lanes
+    assert "--no-flash" in slow.notes[0]
+    large = plan(points(400, 200), "ulx3s")
+    assert not large.flash and "forgets its lessons" in large.notes[0]
+    assert not plan(model, "versa_ecp5").flash
+
+
+def test_a_core_for_the_user_s_design_has_no_link(trained):
+    model = trained("statlog")
+    bare, linked = (plan(model, "ulx3s", lanes=2, link=link) for link in (False, True))
+    assert (bare.spec.ports, linked.spec.ports, bare.flash) == ("whole", "parts", False)
+    assert f"{bare.estimate.luts:,} of 83,640 LUTs" in bare.summary()
+    assert bare.estimate.brams == linked.estimate.brams - 2
 
 
 def test_a_core_that_only_classifies_is_smaller(trained):
@@ -90,37 +136,36 @@ def test_a_core_that_only_classifies_is_smaller(trained):
 
 
 def test_only_the_default_spare_nodes_give_way(trained):
-    model = trained(vigilance=0.97)
-    planned = plan(model, "icebreaker")
+    model, board = trained(vigilance=0.97), "icebreaker"
+    planned = plan(model, board)
     assert planned.spec.capacity == 1024
     assert f"room for {1024 - model.n_nodes_} spare nodes" in planned.notes[0]
-    cure = re.search(r"--spare-nodes (\d+)", refusal(model, "icebreaker", spare_nodes=200))
-    assert plan(model, "icebreaker", spare_nodes=int(cure[1])).spec.capacity == 1024
-    assert "does not fit" in refusal(trained(vigilance=0.5, capacity=1025), "icebreaker")
+    cure = re.search(r"--spare-nodes (\d+)", refusal(model, board, spare_nodes=200, flash=False))
+    assert plan(model, board, spare_nodes=int(cure[1])).spec.capacity == 1024
+    assert "does not fit" in refusal(trained(vigilance=0.5, capacity=1025), board, flash=False)
 
 
 def test_what_a_refusal_offers_does_fit(trained):
     model = trained()
-    message = refusal(model, "icebreaker")
+    message = refusal(model, "icebreaker", flash=False)
     assert "block RAMs" in message and "up to 1,024 nodes" in message
     assert re.findall(r"or --board (\w+)", message) == ["tangnano9k", "ulx3s"]
 
     lanes = int(re.search(r"--lanes (\d+)", refusal(model, "tangnano9k", lanes=32))[1])
     assert plan(model, "tangnano9k", lanes=lanes).spec.lanes == lanes
     assert "does not fit" in refusal(model, "tangnano9k", lanes=lanes + 1)
-
-    wide = SupervisedART(vigilance=0).fit(np.eye(300)[:2], [0, 1])
-    assert "fewer features" in refusal(wide, "icebreaker")
+    assert "fewer features" in refusal(points(2, 1000, bits=16), "ice40_hx8k_b_evn")
 
 
 @pytest.mark.parametrize("board", ["icebreaker", "tangnano9k"])
 def test_the_node_budget_is_the_most_that_keeps_the_spares_and_the_speed(trained, board):
     model, most = trained(vigilance=0), node_budget(SupervisedART(), board, features=6, classes=16)
     planned = plan(holding(model, most), board)
-    assert (planned.spec.capacity, planned.notes) == (most + default_spare_nodes(most), ())
-    assert planned.spec.lanes > 2 and planned.spec.fold == 1
+    assert planned.spec.capacity == most + default_spare_nodes(most)
+    assert planned.flash and planned.preloaded and "spare" not in str(planned.notes)
     over = plan(holding(model, most + 1), board)
-    assert over.notes or over.spec.lanes < planned.spec.lanes or over.spec.fold > 1
+    slower = over.spec.lanes * planned.spec.fold < planned.spec.lanes * over.spec.fold
+    assert slower or "spare" in str(over.notes)
 
 
 def test_spare_nodes_that_cost_much_speed_are_pointed_out(trained):
@@ -134,7 +179,8 @@ def test_spare_nodes_that_cost_much_speed_are_pointed_out(trained):
 
 def test_a_node_budget_holds_for_stacks_and_clusters(trained):
     most = node_budget(SupervisedART(memory="stacks"), "icebreaker", features=6, classes=16)
-    assert not plan(holding(trained(vigilance=0, memory="stacks"), most), "icebreaker").notes
+    planned = plan(holding(trained(vigilance=0, memory="stacks"), most), "icebreaker")
+    assert planned.flash and "spare" not in str(planned.notes)
     most = node_budget(FuzzyART(), "icebreaker", features=6, classes=0)
     assert plan(FuzzyART(capacity=most).fit(pines().X_train), "icebreaker").spec.capacity == most
 

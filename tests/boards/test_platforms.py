@@ -5,7 +5,7 @@ import re
 import pytest
 
 from artchip.boards.board import find_board
-from artchip.boards.flow.top import top_files
+from artchip.boards.flow.top import packing, top_files
 from artchip.boards.platforms import all_platforms
 from artchip.errors import InputError
 
@@ -87,3 +87,23 @@ def test_the_ulx3s_keeps_its_esp32_away():
     files = files_of(find_board("ulx3s"))
     assert '"esp32_0__gpio0__io" SITE "L2"' in files["top.lpf"]
     assert re.search(r"module \\top\.esp32\n(.*\n)*? *connect \\o(\S| )* 1'1", files["top.il"])
+
+
+@pytest.mark.parametrize(
+    ("name", "sites"),
+    # From the iCEBreaker's and the ULX3S's own constraint files, and LiteX's for the Tang Nano.
+    [
+        ("icebreaker", "cs 16 clk 15 copi 14 cipo 17 wp 12 hold 13"),
+        ("ulx3s", "cs R2 copi W2 cipo V2 wp Y2 hold W1"),
+        ("tangnano9k", "cs 60 clk 59 copi 61 cipo 62"),
+    ],
+)
+def test_the_flash_is_on_its_pins(name, sites):
+    board = find_board(name)
+    files = top_files(board, board.pll(30), "chip", flash=True)
+    found = re.findall(
+        r'spi_flash\w*_0__(\w+)__io"? (?:SITE ")?(\w+)[";]*$', files[board.family.constraints], re.M
+    )
+    assert dict(found) == dict(zip(*[iter(sites.split())] * 2, strict=True))
+    assert ("USRMCLK" in files["top.il"]) == (name == "ulx3s")
+    assert ("--mspi_as_gpio" in packing(files)[0]) == (name == "tangnano9k")

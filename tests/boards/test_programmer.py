@@ -3,7 +3,7 @@
 import pytest
 
 from artchip.boards.board import find_board
-from artchip.boards.flow.programmer import Programmer
+from artchip.boards.flow.programmer import FlashFile, Programmer
 from artchip.boards.flow.toolchain import variable
 from artchip.errors import InputError, ToolError
 
@@ -14,7 +14,7 @@ def load(tmp_path, monkeypatch):
     record, bitstream = tmp_path / "record", tmp_path / "FAIL.bit"
     bitstream.with_suffix(".svf").write_text("vectors")
 
-    def program(name, says="", status=0, to_flash=False):
+    def program(name, says="", status=0, to_flash=False, model=None):
         record.write_text("")
         (tmp_path / "says").write_text(f"{bitstream}\n{says}")
         for tool in "iceprog", "openFPGALoader", "openocd", "dfu-util", "dfu-suffix":
@@ -26,7 +26,7 @@ def load(tmp_path, monkeypatch):
             monkeypatch.setenv(variable(tool), str(tmp_path / tool))
         board = find_board(name)
         board = board.with_uart("N17,M18") if "crab" in name else board
-        Programmer(board, to_flash).program(bitstream)
+        Programmer(board, to_flash, bool(model)).program(bitstream, model)
         return record.read_text().replace(str(bitstream), "BITS").splitlines()
 
     return program
@@ -71,3 +71,19 @@ def test_a_success_is_one_whatever_comes_with_it(load):
     assert (marked, loaded) == ("dfu-suffix -v 1209 -p 5af0 -a BITS", "dfu-util -a 0 -D BITS")
     with pytest.raises(ToolError, match="No DFU"):
         load("orangecrab_r0_2", "dfu-util: No DFU capable USB device available\n", status=74)
+
+
+@pytest.mark.parametrize(
+    ("name", "command"),
+    [
+        ("icebreaker", "iceprog -o 65536 MODEL"),
+        ("ulx3s", "openFPGALoader --write-flash -o 65536 -b ulx3s MODEL"),
+        (
+            "tangnano9k",
+            "openFPGALoader --write-flash --external-flash -o 65536 -b tangnano9k MODEL",
+        ),
+    ],
+)
+def test_the_model_goes_to_the_flash_before_the_bitstream_is_loaded(load, tmp_path, name, command):
+    written, loaded = load(name, model=FlashFile(tmp_path / "m.bin", 1 << 16))
+    assert written == command.replace("MODEL", str(tmp_path / "m.bin")) and [loaded] == load(name)

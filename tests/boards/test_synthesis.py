@@ -7,10 +7,12 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.boards.board import board_names, find_board
 from artchip.boards.flow.harness import Design
-from artchip.boards.sizing.estimate import estimate, ram_blocks
+from artchip.boards.sizing.estimate import Wrapping, estimate, ram_blocks
 from artchip.boards.sizing.shapes import for_family
+from artchip.boards.spram import sprams, with_spram
 from artchip.boards.synthesis import DoesNotFit, place_and_route, synthesise
 from artchip.errors import ToolError
+from artchip.hw.core import Core
 from artchip.hw.pipeline import block_ram
 from bench.calibrate import measure
 from tests.hw.cores import core
@@ -51,7 +53,7 @@ def test_block_ram_is_counted_as_yosys_maps_it(name):
 @pytest.mark.parametrize("name", ["tangnano9k", "ulx3s"])
 def test_the_estimate_holds_for_a_core_that_it_was_not_fitted_to(name):
     board = find_board(name)
-    spec = for_family(core(5, 5, (40, 25, 9), 3, 2, "stacks", fold=2), board.family)
+    spec = for_family(core(5, 5, (40, 25, 9), 3, 2, "stacks", fold=2, ports="parts"), board.family)
     actual, guess = measure(spec, board), estimate(spec, board.family)
     assert (guess.brams, guess.dsps) == (actual.brams, actual.dsps)
     assert guess.luts == pytest.approx(actual.luts, rel=0.2)
@@ -86,3 +88,13 @@ def test_the_environment_names_native_tools(tmp_path, monkeypatch):
     monkeypatch.setenv("YOSYS", "no-such-yosys")
     with pytest.raises(ToolError, match="set YOSYS to its path"):
         synthesise(ADDER, "icebreaker")
+
+
+def test_weights_go_to_spram_where_the_plan_says():
+    board = with_spram(find_board("icebreaker"))
+    spec = for_family(
+        core(40, 8, (30,), 2, 1, fold=40, ports="parts", learning=False), board.family
+    )
+    found = synthesise(Core(spec), board)
+    assert found.cells["SB_SPRAM256KA"] == sprams(spec) == 1
+    assert found.resources.brams == estimate(spec, board.family, Wrapping.NONE).brams

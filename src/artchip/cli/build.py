@@ -39,6 +39,10 @@ def build(
     learning: Learns = True,
     spare_nodes: SpareNodes = None,
     spare_classes: SpareClasses = 4,
+    flash: Annotated[
+        bool,
+        typer.Option(help="Keep lessons in the board's flash. Without it the design is smaller."),
+    ] = True,
     clock: Annotated[
         float | None,
         typer.Option(metavar="MHZ", help="Meet this clock or fail. By default one is found."),
@@ -65,7 +69,10 @@ def build(
         bool, typer.Option("--program", help="Then load the board with its usual programmer.")
     ] = False,
     to_flash: Annotated[
-        bool, typer.Option("--to-flash", help="Program its flash, so that it starts at power-up.")
+        bool,
+        typer.Option(
+            "--to-flash", help="Put the bitstream in flash, so that it starts at power-up."
+        ),
     ] = False,
 ) -> Result:
     """Make a bitstream that holds MODEL behind a serial link, and check its timing."""
@@ -77,10 +84,12 @@ def build(
 
     network, _ = open_model(model)
     target = find_board(board) if uart is None else find_board(board).with_uart(uart)
-    planned = plan(network, target, lanes, fastest, learning, spare_nodes, spare_classes)
-    files = outputs(planned.board, output)
+    planned = plan(
+        network, target, lanes, fastest, learning, spare_nodes, spare_classes, flash=flash
+    )
+    files = outputs(planned, output)
     protect([model], *files.values())
-    programmer = Programmer(target, to_flash) if program or to_flash else None
+    programmer = Programmer(target, to_flash, planned.flash) if program or to_flash else None
     baud = baud or DEFAULT_BAUD
     target.pll(planned.clock_mhz if clock is None else clock, baud)
     for note in planned.notes:
@@ -90,12 +99,13 @@ def build(
         built = build(network, planned, output, clock, baud, seed, 60 * time_limit, progress)
     if programmer:
         say(f"Programming the {planned.board.name} with {built.bitstream}...")
-        programmer.program(built.bitstream)
+        programmer.program(built.bitstream, built.flash)
 
     spec, routed = planned.spec, built.routed
     data = {
         "board": planned.board.name,
         "bitstream": built.bitstream,
+        "flash": built.flash and {"file": built.flash.path, "address": built.flash.address},
         "verilog": files["verilog"],
         "fmax_mhz": routed.fmax_mhz,
         "clock_mhz": routed.clock_mhz,
@@ -126,11 +136,16 @@ def _core(planned: "Plan", built: "Built", nodes: int) -> str:
     text = (
         f"The {planned.board.name} holds {nodes:,} nodes and has room for {spec.capacity:,}, in "
         f"{spec.lanes} lane{'s' * (spec.lanes > 1)} with a fold of {spec.fold}{chains}.\n"
-        f"Its clock is {routed.clock_mhz:g} MHz, and the routed design reaches "
+        f"Its clock is {routed.clock_mhz:.4g} MHz, and the routed design reaches "
         f"{routed.fmax_mhz:.1f} MHz."
     )
     if built.attempts > 1:
         text += " An earlier attempt missed timing."
+    if built.flash:
+        text += (
+            f"\nIt keeps its lessons in the flash. {built.flash.path.name} belongs there at "
+            f"{built.flash.address:#x}, where --program writes it."
+        )
     if spec.prune:
         text += (
             "\nIt skips rows that cannot win, so its rates are simulated, on samples near its "
