@@ -18,6 +18,9 @@ from artchip.hw.flash.store import FlashStore
 from artchip.hw.image import Image
 from artchip.hw.link.serial_core import SerialCore
 from artchip.hw.link_protocol import DEFAULT_BAUD
+from artchip.hw.sensor.core import SensorCore
+from artchip.hw.sensor.pins import SensorPins
+from artchip.hw.sensor.program import Program
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.progress import Progress, silent
 from artchip.sim.costs import typical_costs
@@ -42,7 +45,7 @@ class Built:
 def outputs(plan: Plan, folder: Path) -> dict[str, Path]:
     """The files that a build writes. A board that has no pins for the link is refused."""
     board = plan.board
-    top_files(board, board.pll(board.slowest_mhz), MODULE, plan.flash)
+    top_files(board, board.pll(board.slowest_mhz), MODULE, plan.extras)
     suffixes = {"bitstream": board.family.bitstream_suffix}
     if not board.programmer and "top.svf" in str(programming_command(board.platform(), "top")):
         suffixes["svf"] = ".svf"
@@ -74,7 +77,8 @@ def build(
     for attempt in range(1 if clock_mhz else _ATTEMPTS):
         report = _at_clock(progress, mhz)
         report("Generating Verilog", 0, None)
-        design = _design(Core(plan.spec, image if plan.preloaded else None), built_in, mhz, baud)
+        core = Core(plan.spec, image if plan.preloaded else None)
+        design = _design(core, built_in, plan.program, mhz, baud)
         report("Generating Verilog", 1, 1)
 
         for path in paths.values():
@@ -87,7 +91,7 @@ def build(
             seed=seed,
             time_limit=time_limit,
             harness=False,
-            flash=plan.flash,
+            extras=plan.extras,
             progress=report,
             logs={name: paths[name] for name in LOGS},
         )
@@ -99,7 +103,7 @@ def build(
                 if content and kind in paths:
                     with replacing(paths[kind]) as draft:
                         draft.write_bytes(content)
-            speeds = rates(plan.spec, costs, mhz, baud)
+            speeds = rates(plan.spec, costs, mhz, baud, plan.program)
             return Built(paths["bitstream"], routed, speeds, seed, attempt + 1, seconds, flash)
         # Another placement often closes a small gap, and keeps the speed.
         if not attempt and routed.fmax_mhz > mhz * _RETRY_SHARE:
@@ -118,9 +122,13 @@ def build(
     )
 
 
-def _design(core: Core, built_in: BuiltIn | None, mhz: float, baud: int) -> Design:
+def _design(
+    core: Core, built_in: BuiltIn | None, program: Program | None, mhz: float, baud: int
+) -> Design:
     store = FlashStore(core, built_in.layout, clock_hz=mhz * 1e6) if built_in else None
-    return Design.of(SerialCore(store or core, clock_hz=mhz * 1e6, baud=baud, store=store), MODULE)
+    sensor = SensorCore(store or core, program) if program else None
+    chip = SerialCore(sensor or store or core, clock_hz=mhz * 1e6, baud=baud, store=store)
+    return Design.of(SensorPins(chip, sensor) if sensor else chip, MODULE)
 
 
 def _at_clock(progress: Progress, mhz: float) -> Progress:

@@ -29,6 +29,9 @@ class Resources:
     brams: int
     dsps: int
 
+    def __add__(self, other: "Resources") -> "Resources":
+        return Resources(self.luts + other.luts, self.brams + other.brams, self.dsps + other.dsps)
+
 
 @dataclass(frozen=True)
 class Pll:

@@ -12,10 +12,13 @@ from sklearn.base import clone
 
 from artchip.boards.board import Board, board_names, find_board
 from artchip.boards.family import RESOURCE_NAMES, Resources
-from artchip.boards.sizing.estimate import Wrapping
+from artchip.boards.flow.sensor_pins import sensor_sites
+from artchip.boards.flow.top import Extras
+from artchip.boards.sizing.estimate import Wrapping, front_end
 from artchip.boards.sizing.shapes import Shapes, expected_clock, is_local, scan_cycles
 from artchip.boards.spram import Spram, with_spram
 from artchip.errors import InputError
+from artchip.hw.sensor.program import Program
 from artchip.hw.sizing import (
     BROADCAST_LANES,
     SPARE_CLASSES,
@@ -51,6 +54,12 @@ class Plan:
     clock_mhz: float
     notes: tuple[str, ...] = ()
     flash: bool = False
+    program: Program | None = None  # of the sensor front end, if the board gets one
+
+    @property
+    def extras(self) -> Extras:
+        sites = sensor_sites(self.board, self.spec.label_bits) if self.program else {}
+        return Extras(self.flash, sites)
 
     @property
     def preloaded(self) -> bool:
@@ -94,12 +103,20 @@ def plan(
 
     wanted, least = sized(spare_nodes), sized(spare_nodes or 0)
     plain = Shapes(board, lanes, fastest, has_crossed_boxes(model), Wrapping(link))
+    program, notes = Program.of(model) if link and model.front_end_ else None, []
+    if program and not sensor_sites(board, wanted.label_bits):
+        program = None
+        notes.append(
+            f"The {board.name} has too few free pins for a sensor, so the host makes the features."
+        )
+    if program:
+        plain = replace(plain, beside=front_end(program, board.family))
     lasting = _lasting(plain) if flash and link else []
     shapes = next((shapes for shapes in (*lasting, plain) if shapes.any_fits(least)), None)
     if shapes is None:
         raise InputError(_refusal(plain, lasting, least, model.n_nodes_, spare_nodes))
 
-    spec, notes = shapes.best(wanted), []
+    spec = shapes.best(wanted)
     if spare_nodes is None and model.node_limits_ is None:
         count, fewer = _fewer_spares(shapes, sized, model.n_nodes_, share=0 if spec else 0.5)
         spares, usual = (core.capacity - model.n_nodes_ for core in (fewer, wanted))
@@ -118,7 +135,9 @@ def plan(
     if lasting:
         notes += _flash_notes(shapes, plain, spec)
     clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board))).mhz)
-    return Plan(shapes.board, spec, shapes.estimate(spec), clock, tuple(notes), shapes != plain)
+    return Plan(
+        shapes.board, spec, shapes.estimate(spec), clock, tuple(notes), shapes != plain, program
+    )
 
 
 def _lasting(plain: Shapes) -> list[Shapes]:

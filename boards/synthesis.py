@@ -18,7 +18,7 @@ from artchip.boards.family import Family, Resources
 from artchip.boards.flow.harness import Design, harnessed
 from artchip.boards.flow.timing import Timing, analyse
 from artchip.boards.flow.toolchain import find_tool
-from artchip.boards.flow.top import packing, top_files
+from artchip.boards.flow.top import NO_EXTRAS, Extras, packing, top_files
 from artchip.errors import InputError, ToolError
 from artchip.files import write_text
 from artchip.progress import Progress, silent
@@ -96,20 +96,20 @@ def place_and_route(
     seed: int = 1,
     time_limit: float = TIME_LIMIT,
     harness: bool = True,
-    flash: bool = False,
+    extras: Extras = NO_EXTRAS,
     progress: Progress = silent,
     logs: Mapping[str, Path] | None = None,
 ) -> Routed:
     """Route a design for the board's fastest clock up to `clock_mhz`, by default its usual one.
 
     The harness adds about a logic cell for each bit of the design's ports. Without it, the design
-    must have the ports that `BoardTop` expects, with or without `flash`, and it gets a bitstream
+    must have the ports that `BoardTop` expects, with any `extras`, and it gets a bitstream
     if it meets timing. `logs` says where to keep each of `LOGS`, even if a tool fails.
     """
     board, design = find_board(board), Design.of(design)
     design = harnessed(design) if harness else design
     family, pll = board.family, board.pll(clock_mhz or board.nearest_mhz(board.clock_mhz))
-    mhz, top = float(pll.mhz), top_files(board, pll, design.top, flash)
+    mhz, top = float(pll.mhz), top_files(board, pll, design.top, extras)
     sources = {"design.v": design.verilog} | {n: top[n] for n in ("top.il", family.constraints)}
     options = [*family.part_options(), *family.file_options(), "--report", "report.json"]
     options += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]

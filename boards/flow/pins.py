@@ -1,5 +1,6 @@
 """A board's pins: those that the design uses, and those that must not be left to float."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -33,10 +34,20 @@ def request_uart(platform: Any, board: Board) -> Any:
         ) from None
 
 
-def _example(platform: Any) -> str:
+def free_pins(platform: Any, besides: Sequence[str] = ()) -> list[str]:
+    """The connector pins that no resource has, in order."""
     taken = set(repr(list(platform.resources.values())).replace(")", " ").split())
-    connectors = platform.connectors.values()
-    pins = [name for connector in connectors for name, pin in connector if pin not in taken]
+    pins = {name: pin for connector in platform.connectors.values() for name, pin in connector}
+    taken |= {pins.get(name, name.upper()) for name in besides}
+    free: dict[str, str] = {}
+    for name, pin in pins.items():
+        if pin not in taken and name not in taken:
+            free.setdefault(pin, name)  # some pins are on several connectors
+    return list(free.values())
+
+
+def _example(platform: Any) -> str:
+    pins = free_pins(platform)
     return f", such as {pins[0]},{pins[1]}" if len(pins) > 1 else ""
 
 

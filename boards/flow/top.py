@@ -2,6 +2,7 @@
 
 import json
 import re
+from dataclasses import dataclass, field
 from typing import Any
 
 from amaranth import ClockDomain, ClockSignal, Elaboratable, Instance, Module, Signal
@@ -10,6 +11,7 @@ from amaranth.lib import cdc, io
 from artchip.boards.board import Board
 from artchip.boards.family import Pll
 from artchip.boards.flow.pins import hold_idle, optional_pin, request_uart, store_pins
+from artchip.boards.flow.sensor_pins import SensorSites, sensor_pins
 from artchip.boards.platforms import oscillator
 
 # iCE40 block RAM reads as zeros for some microseconds after configuration.
@@ -29,14 +31,22 @@ def start_up_reset(m: Module, locked: Signal) -> Signal:
     return reset
 
 
+@dataclass(frozen=True)
+class Extras:
+    """The ports that a module has besides the serial link's."""
+
+    flash: bool = False  # a flash store's, for the flash and the first two buttons
+    sensor: SensorSites = field(default_factory=dict)
+
+
+NO_EXTRAS = Extras()
+
+
 class BoardTop(Elaboratable):
-    """`module` has the ports clk, rst, rx, tx and busy. The first LED, if any, shows `busy`.
+    """`module` has the ports clk, rst, rx, tx and busy. The first LED, if any, shows `busy`."""
 
-    With `flash` it has a flash store's pins too, for the flash and the first two buttons.
-    """
-
-    def __init__(self, board: Board, pll: Pll, module: str, flash: bool) -> None:
-        self._board, self._pll, self._module, self._flash = board, pll, module, flash
+    def __init__(self, board: Board, pll: Pll, module: str, extras: Extras) -> None:
+        self._board, self._pll, self._module, self._extras = board, pll, module, extras
 
     def elaborate(self, platform: Any) -> Module:
         resource = oscillator(platform)
@@ -61,7 +71,8 @@ class BoardTop(Elaboratable):
             i_rx=rx.i,
             o_tx=tx.o,
             o_busy=busy,
-            **(store_pins(m, platform, self._board) if self._flash else {}),
+            **(store_pins(m, platform, self._board) if self._extras.flash else {}),
+            **sensor_pins(m, platform, self._board, self._extras.sensor),
         )
         if (led := optional_pin(m, platform, "led")) is not None:
             m.d.comb += led.o.eq(busy)
@@ -69,9 +80,9 @@ class BoardTop(Elaboratable):
         return m
 
 
-def top_files(board: Board, pll: Pll, module: str, flash: bool = False) -> dict[str, str]:
+def top_files(board: Board, pll: Pll, module: str, extras: Extras = NO_EXTRAS) -> dict[str, str]:
     """What the platform writes for the top level, by file name: RTLIL, pins and scripts."""
-    files = dict(board.platform().prepare(BoardTop(board, pll, module, flash), "top").files)
+    files = dict(board.platform().prepare(BoardTop(board, pll, module, extras), "top").files)
     # Paths of sources would spoil the cache, and not every platform takes `emit_src`.
     return files | {"top.il": re.sub(r" *attribute \\src .*\n", "", files["top.il"])}
 

@@ -17,11 +17,13 @@ from artchip.hw.lifelong import layouts as lifelong
 from artchip.hw.link_protocol import ram_depths
 from artchip.hw.pipeline import tree_levels
 from artchip.hw.pruning.row_filter import filter_lanes
+from artchip.hw.sensor.program import Program
 from artchip.hw.spec import ClassMemory, CoreSpec, ceil_div
 from artchip.model.format import BETA_BITS
 from artchip.model.rules import Choice
 
 _LUT_RAM = 16, 4  # a cell's depth and width, which Yosys prices at 4
+_FRONT_END_LUTS = 900
 _SOFT_PRODUCT = 2.5  # logic cells for each pair of bits, where a part has no multiplier
 
 
@@ -55,6 +57,12 @@ def estimate(spec: CoreSpec, family: Family, wrapping: Wrapping = Wrapping.LINK)
     if not family.resources.dsps:
         luts += _SOFT_PRODUCT * products * operands[0] * operands[1]
     return Resources(round(luts), brams, math.ceil(products * family.multipliers(*operands)))
+
+
+def front_end(program: Program, family: Family) -> Resources:
+    """Its logic does not grow with the features, which are a program in RAM."""
+    rams = [Ram(1, depth, width) for depth, width in program.memories]
+    return Resources(_FRONT_END_LUTS, block_rams(family, rams), 0)
 
 
 def memories(spec: CoreSpec, family: Family, wrapping: Wrapping) -> list[Ram]:

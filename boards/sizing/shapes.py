@@ -17,6 +17,7 @@ from artchip.limits import MAX_LANES
 from artchip.model.format import BETA_BITS
 from artchip.model.rules import Choice
 
+_NOTHING = Resources(0, 0, 0)
 _USUAL_LANES = (1, 2, 3, 4, 6, 8)
 _FAST_LANES = (*_USUAL_LANES, 12, BROADCAST_LANES)
 _MOST_PART_FEATURES = 48
@@ -65,13 +66,14 @@ class Shapes:
     fastest: bool = False
     crossed: bool = True
     wrapping: Wrapping = Wrapping.LINK
+    beside: Resources = _NOTHING  # what else the part must hold
 
     @property
     def room(self) -> Resources:
         return room(self.board)
 
     def estimate(self, spec: CoreSpec) -> Resources:
-        return estimate(spec, self.board.family, self.wrapping)
+        return estimate(spec, self.board.family, self.wrapping) + self.beside
 
     def fits(self, spec: CoreSpec) -> bool:
         """The checks that are quick, and that most shapes fail, come first."""

@@ -5,7 +5,8 @@ import re
 import pytest
 
 from artchip.boards.board import find_board
-from artchip.boards.flow.top import packing, top_files
+from artchip.boards.flow.sensor_pins import sensor_sites
+from artchip.boards.flow.top import Extras, packing, top_files
 from artchip.boards.platforms import all_platforms
 from artchip.errors import InputError
 
@@ -100,10 +101,21 @@ def test_the_ulx3s_keeps_its_esp32_away():
 )
 def test_the_flash_is_on_its_pins(name, sites):
     board = find_board(name)
-    files = top_files(board, board.pll(30), "chip", flash=True)
+    files = top_files(board, board.pll(30), "chip", Extras(flash=True))
     found = re.findall(
         r'spi_flash\w*_0__(\w+)__io"? (?:SITE ")?(\w+)[";]*$', files[board.family.constraints], re.M
     )
     assert dict(found) == dict(zip(*[iter(sites.split())] * 2, strict=True))
     assert ("USRMCLK" in files["top.il"]) == (name == "ulx3s")
     assert ("--mspi_as_gpio" in packing(files)[0]) == (name == "tangnano9k")
+
+
+def test_a_sensor_takes_the_first_free_pins():
+    board = find_board("icebreaker")
+    sites = sensor_sites(board, label_bits=4)
+    files = top_files(board, board.pll(30), "chip", Extras(sensor=sites))
+    placed = dict(re.findall(r"set_io (\S+) (\d+)", files["top.pcf"]))
+    assert [placed[f"sample_data_0__io[{bit}]"] for bit in range(4)] == ["4", "2", "47", "45"]
+    assert placed["teach_0__io"] == "46" and len(set(placed.values())) == len(placed) == 18 + 4
+    assert sensor_sites(board.with_uart("pmod_0:1,2"), 4)["sample_data"][0] == "pmod_0:3"
+    assert not sensor_sites(find_board("tangnano9k"), 4)

@@ -106,6 +106,7 @@ def build(
         "board": planned.board.name,
         "bitstream": built.bitstream,
         "flash": built.flash and {"file": built.flash.path, "address": built.flash.address},
+        "sensor_pins": planned.extras.sensor,
         "verilog": files["verilog"],
         "fmax_mhz": routed.fmax_mhz,
         "clock_mhz": routed.clock_mhz,
@@ -126,7 +127,14 @@ def build(
         "samples_per_second": asdict(built.rates),
         "programmed": bool(programmer),
     }
-    parts = _core(planned, built, network.n_nodes_), _resources(planned, built), _rates(built, baud)
+    parts: tuple[str, ...] = (
+        _core(planned, built, network.n_nodes_),
+        _resources(planned, built),
+        _rates(built, baud),
+    )
+    if sites := planned.extras.sensor:
+        rows = [[port, " ".join(pins)] for port, pins in sites.items()]
+        parts += (columns([["Sensor port", "Pins, lowest bit first"], *rows]),)
     return Result("\n\n".join([*parts, wrote(*files.values())]), data)
 
 
@@ -171,6 +179,7 @@ def _rates(built: "Built", baud: int) -> str:
         "Classify": (rates.classify, rates.classify_by_link),
         "Classify, at worst": (rates.classify_when_full, None),
         "Learn one sample": (rates.learn, rates.learn_by_link),
+        "Time steps from the sensor": (rates.time_steps, None),
     }
     rows = [
         [step, f"{core:,.0f}", f"{link:,.0f}" if link else ""]
