@@ -132,9 +132,9 @@ class Family(ABC):
         """The vendor's routing delays over nextpnr's."""
         return 1
 
-    def delays(self, kind: str, parameters: Mapping[str, str]) -> Delays:
+    def delays(self, kind: str, parameters: Mapping[str, str]) -> list[Delays]:
         """A routed cell's delays, where nextpnr leaves them out or takes them for less."""
-        return Delays()
+        return []
 
     def multipliers(self, a_bits: int, b_bits: int) -> float:
         """Yosys cuts wide operands into slices, and leaves the smallest products to the LUTs."""

@@ -151,9 +151,8 @@ class Gowin(Family):
             ),
         }
 
-    def delays(self, kind: str, parameters: Mapping[str, str]) -> Delays:
-        found = (delays for kinds, delays in self._delays.items() if re.fullmatch(kinds, kind))
-        return next(found, Delays())
+    def delays(self, kind: str, parameters: Mapping[str, str]) -> list[Delays]:
+        return [delays for kinds, delays in self._delays.items() if re.fullmatch(kinds, kind)]
 
     def plls(self, input_mhz: Fraction) -> Iterator[Pll]:
         lowest, highest = _DIES[self.die].vco_mhz

@@ -44,6 +44,8 @@ _DELAYS = {
 # The same file gives whole modes of the multiplier. A stage is the difference of two of them.
 _PRODUCTS, _SUM, _ACCUMULATOR = 4.2, 3.1, 2.8
 _INPUT, _OUTPUT = 0.3, 2.12
+# Each half of the product has an output register of its own.
+_HALVES = {"BOT": r"O_(\d|1[0-5])", "TOP": r"O_(1[6-9]|[23]\d)|.*CO"}
 _PRODUCT_REGISTERS = "TOP_8x8_MULT_REG", "BOT_8x8_MULT_REG", "PIPELINE_16x16_MULT_REG1"
 
 
@@ -125,8 +127,10 @@ class Ice40(Family):
     def used(self, cells: Mapping[str, int]) -> Resources:
         return Resources(*(cells.get(f"ICESTORM_{kind}", 0) for kind in ("LC", "RAM", "DSP")))
 
-    def delays(self, kind: str, parameters: Mapping[str, str]) -> Delays:
-        return _multiplier(parameters) if kind == "ICESTORM_DSP" else _DELAYS.get(kind, Delays())
+    def delays(self, kind: str, parameters: Mapping[str, str]) -> list[Delays]:
+        if kind == "ICESTORM_DSP":
+            return [_multiplier(parameters, half) for half in _HALVES]
+        return [_DELAYS[kind]] if kind in _DELAYS else []
 
     @property
     def _pll_pads(self) -> list[str]:
@@ -162,19 +166,19 @@ class Ice40(Family):
         )
 
 
-def _multiplier(parameters: Mapping[str, str]) -> Delays:
+def _multiplier(parameters: Mapping[str, str], half: str) -> Delays:
     """nextpnr takes each port of an SB_MAC16 for a register's, wherever its registers are."""
 
     def value(name: str) -> int:
         return int(parameters.get(name, "0"), 2)
 
-    selects = {value(f"{half}OUTPUT_SELECT") for half in ("TOP", "BOT")}
-    accumulates = bool(selects & {0, 1})
+    select = value(f"{half}OUTPUT_SELECT")
+    accumulates = select in (0, 1)
     # Each stage's delay, and whether a register follows it.
     stages = [
         (_PRODUCTS, all(map(value, _PRODUCT_REGISTERS))),
         (_SUM, value("PIPELINE_16x16_MULT_REG2")),
-        (_ACCUMULATOR * accumulates, selects == {1}),
+        (_ACCUMULATOR * accumulates, select == 1),
     ]
     through, setup, launches, inner = {}, {}, [], [0.0]
     for port in "ABCD" if accumulates else "AB":
@@ -188,4 +192,4 @@ def _multiplier(parameters: Mapping[str, str]) -> Delays:
             setup[port] = spans[0]
             launches.append(spans[-1] + _OUTPUT)
             inner += [span + _OUTPUT for span in spans[1:-1]]
-    return Delays(through, setup, max(launches, default=None), max(inner))
+    return Delays(through, setup, max(launches, default=None), max(inner), _HALVES[half])

@@ -6,7 +6,7 @@ rest. The design has one clock, on a global network whose skew is left to nextpn
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from graphlib import TopologicalSorter
 
@@ -28,6 +28,7 @@ class Delays:
     setup: Mapping[str, float] = field(default_factory=dict)
     clock_to_out: float | None = None
     period: float = 0  # of the longest path between two of the cell's own registers
+    outputs: str = ".*"  # a pattern for those that `through` and `clock_to_out` lead to
 
 
 @dataclass(frozen=True)
@@ -81,14 +82,15 @@ class _Graph:
                 _at_least(self.setups, (cell, port), _nanoseconds(times))
 
     def charge(self, cell: str, delays: Delays) -> None:
+        outputs = [port for port in self.outputs[cell] if re.fullmatch(delays.outputs, port)]
         for port in self.inputs[cell]:
             if (setup := _of_port(delays.setup, port)) is not None:
                 _at_least(self.setups, (cell, port), setup)
             if (through := _of_port(delays.through, port)) is not None:
-                for output in self.outputs[cell]:
+                for output in outputs:
                     _at_least(self.sources[cell, output], (cell, port), through)
         if delays.clock_to_out is not None:
-            for output in self.outputs[cell]:
+            for output in outputs:
                 _at_least(self.launches, (cell, output), delays.clock_to_out)
 
     def arrivals(self) -> dict[Pin, tuple[float, Pin | None]]:
@@ -105,14 +107,16 @@ class _Graph:
         return settled
 
 
-def analyse(sdf: str, delays: Callable[[str, str], Delays], wire_scale: float = 1) -> Timing:
+def analyse(
+    sdf: str, delays: Callable[[str, str], Iterable[Delays]], wire_scale: float = 1
+) -> Timing:
     """`delays` gives what to charge to a cell, from its kind and its name."""
     graph = _Graph(sdf, wire_scale)
     ends: dict[Pin, float] = {}
     for cell, kind in graph.kinds.items():
-        charged = delays(kind, cell)
-        graph.charge(cell, charged)
-        ends[cell, "(inside)"] = charged.period
+        for charged in delays(kind, cell):
+            graph.charge(cell, charged)
+            _at_least(ends, (cell, "(inside)"), charged.period)
     settled = graph.arrivals()
     ends |= {pin: settled[pin][0] + setup for pin, setup in graph.setups.items() if pin in settled}
 

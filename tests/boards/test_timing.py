@@ -40,7 +40,7 @@ SDF = r"""(DELAYFILE
     ],
 )
 def test_a_delay_is_charged_to_the_paths_that_cross_it(delays, period):
-    timing = analyse(SDF, lambda kind, name: delays if name == "m$1" else Delays())
+    timing = analyse(SDF, lambda kind, name: [delays] * (name == "m$1"))
     assert timing.period == pytest.approx(period)
     assert timing.untimed == ({"MUL.A"} if delays == Delays() else set())
 
@@ -58,10 +58,18 @@ def test_a_delay_is_charged_to_the_paths_that_cross_it(delays, period):
 def test_an_ice40_multiplier_is_timed_by_where_its_registers_are(registers, through, setup, out):
     mode = {"TOPOUTPUT_SELECT": "11", "BOTOUTPUT_SELECT": "11"}
     mode |= dict.fromkeys(registers.split(), "1")
-    delays = find_board("icebreaker").family.delays("ICESTORM_DSP", mode)
+    delays, _ = find_board("icebreaker").family.delays("ICESTORM_DSP", mode)
     ours = delays.through.get("B"), delays.setup.get("B"), delays.clock_to_out
     for found, least in zip(ours, (through, setup, out), strict=True):
         assert found is None if least is None else least <= found < least + 1.2
+
+
+def test_each_half_of_an_ice40_product_is_timed_by_its_own_register():
+    mode = {"TOPOUTPUT_SELECT": "11", "BOTOUTPUT_SELECT": "01"}
+    low, high = find_board("icebreaker").family.delays("ICESTORM_DSP", mode)
+    assert not low.through and high.through and not high.setup
+    assert [bool(re.fullmatch(low.outputs, f"O_{bit}")) for bit in (0, 15, 16)] == [1, 1, 0]
+    assert [bool(re.fullmatch(high.outputs, f"O_{bit}")) for bit in (15, 16, 31)] == [0, 1, 1]
 
 
 def routed(board, step):
