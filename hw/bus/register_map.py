@@ -1,6 +1,8 @@
 """The registers and beats: the one definition behind gateware, header, testbench and docs."""
 
-from amaranth.lib import data, enum
+from enum import IntEnum
+
+from amaranth.lib import data
 
 from artchip.hw.spec import CoreSpec, ceil_div
 
@@ -8,7 +10,7 @@ WORD_BITS = 32
 OKAY, SLVERR = 0, 2
 
 
-class Register(enum.IntEnum):
+class Register(IntEnum):
     """Byte offsets."""
 
     ID = 0x00

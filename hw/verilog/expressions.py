@@ -184,7 +184,7 @@ class Expressions:
             return _chosen(self.of(test), *(self.of(side[low:high]) for side in sides))
         if cell.operator in ("~", "&", "|", "^"):
             a, *b = (self.of(operand[low:high]) for operand in cell.inputs)
-            return binary(cell.operator, a, *b) if b else inverted(a)
+            return binary(cell.operator, a, b[0]) if b else inverted(a)
         narrows = cell.operator in ("+", "-", "*")
         width = self._netlist.bits_used[index] if narrows else cell.width
         if (low, high) != (0, width):
@@ -221,7 +221,8 @@ class Expressions:
         if signed and operator == ">>":
             term = binary(">>>", _signed(left), right)
         else:
-            term = binary(operator, *(_signed(x) if signed else x for x in (left, right)), width)
+            left, right = (_signed(x) if signed else x for x in (left, right))
+            term = binary(operator, left, right, width)
         term.alone = term.operator in ("*", ">>>")
         return term
 
@@ -317,7 +318,9 @@ class Expressions:
         arms = [(self.of([test]), self._fold(body, earlier)) for test, body in branch.arms]
         otherwise = arms.pop()[1] if branch.arms[-1][0] == ONE else earlier
         if not branch.subject or len(arms) < _PARALLEL_ARMS:
-            return reduce(lambda rest, arm: _chosen(*arm, rest), reversed(arms), otherwise)
+            return reduce(
+                lambda rest, arm: _chosen(arm[0], arm[1], rest), reversed(arms), otherwise
+            )
         # A chain of ?: would be built with a priority that a `case` does not need.
         if otherwise.constant != 0 and len(arms) < 1 << len(branch.subject):
             arms.append((inverted(_either([test for test, _ in arms])), otherwise))

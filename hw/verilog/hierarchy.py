@@ -31,7 +31,8 @@ def write_design(netlist: Netlist, described: bool) -> str:
                 names[key] = f"{netlist.name}__{scope.claim(stem)}" if index else netlist.name
             module.kind = names[key]
 
-    texts, first = {}, {}
+    texts = {}
+    first: dict[type | None, str] = {}
     for (kind, text), name in names.items():
         note = _description(kind, first.get(kind)) if described else ""
         first.setdefault(kind, name)

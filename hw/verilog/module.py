@@ -29,7 +29,8 @@ class Module:
     """
 
     def __init__(self, netlist: Netlist, parent: "Module | None") -> None:
-        self.parent, self.depth = parent, parent.depth + 1 if parent else 0
+        self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
         self.ports: dict[Wire, str] = {}
         self.children: dict[Module, str] = {}
         self.names: dict[Wire, str] = {}

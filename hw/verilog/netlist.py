@@ -62,7 +62,7 @@ def clipped(assignments: Sequence[Any], low: int, high: int) -> list[Assignment]
 class _Emitter(_ir.NetlistEmitter):
     def emit_drivers(self) -> None:
         """Note each bit's driver first, since the resets that this adds cover whole signals."""
-        self.driver_of = {}
+        self.driver_of: dict[Any, Any] = {}
         for signal, drivers in self.drivers.items():
             nets = self.emit_signal(signal)
             for driver in drivers.values():

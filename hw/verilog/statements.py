@@ -95,7 +95,7 @@ class Statements:
         for test, body in branch.arms:
             if test == ONE and not lines:
                 return self._body(body)
-            head = ["else"] if lines else []
+            head: Line = ["else"] if lines else []
             if lines and lines[-1] == ["end"]:
                 head = [*lines.pop(), " else"]
             if test != ONE:

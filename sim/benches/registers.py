@@ -95,7 +95,7 @@ class RegisterBench(ABC):
 
     async def _result(self, flags: Any, with_data: bool) -> dict[str, Any]:
         words = await self.get(Register.RESULT_LABEL, 4 + bool(self.spec.state_bits))
-        fields = dict(zip([*RESULT_REGISTERS, "state"], words, strict=False))
+        fields: dict[str, Any] = dict(zip([*RESULT_REGISTERS, "state"], words, strict=False))
         if with_data:
             fields["data"] = np.array(await self.get(Register.DATA, self._words), "<u4").view("u1")
         return fields | {"status": flags.status, "familiar": flags.familiar, "last": not flags.more}

@@ -37,7 +37,7 @@ class Shape:
         if self.label_only and not self.frozen:
             raise InputError("--label-only needs --frozen")
         engine = "frozen-label" if self.label_only else "frozen" if self.frozen else None
-        given = {"fold": self.fold, "prune": self.prune, "ports": self.ports}
+        given: dict[str, Any] = {"fold": self.fold, "prune": self.prune, "ports": self.ports}
         given |= {"engine": "parallel" if self.parallel else engine}
         options = {name: value for name, value in given.items() if value}
         if board and options:
