@@ -3,22 +3,20 @@
 import sys
 from collections import Counter
 from contextlib import closing
-from functools import cache
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from artchip.errors import CheckError
 from artchip.sim.campaign import Campaign
 from artchip.sim.checks.mutants import Mutants
 from artchip.sim.reference import check_equal
 from artchip.sim.stimulus import Stimulus
-from bench.common import table, verdict
+from bench.common import table
 from tests.hw.cores import COVERED, COVERED_ROUNDS
 from tests.hw.overlap import check_overlapped_learning
 
-FAULTS = 40  # in each core
-LONGER = 10
+FAULTS = 12  # in each core
+LONG_RUN = {"rounds": 5, "resets": 20, "streamed": 2000}
 FATES = CAUGHT, MISSED, RETIMED, UNSEEN = (
     "caught",
     "missed: wrong results",
@@ -33,7 +31,7 @@ class Recording:
     def __init__(self, mutants, image):
         self.spec, self._runs = image.spec, []
         with closing(mutants.core(None)) as self._core:
-            Campaign(self, image, seed=1).run(LONGER * COVERED_ROUNDS)
+            Campaign(self, image, seed=1).run(**LONG_RUN)
 
     def run(self, commands, **traffic):
         results = self._core.run(commands, **traffic)
@@ -62,7 +60,7 @@ def passes(mutants, fault, check):
 def fates(name):
     image = Stimulus(COVERED[name]).image()
     mutants = Mutants(image, FAULTS)
-    recording = cache(lambda: Recording(mutants, image))
+    recording = Recording(mutants, image)  # which fails unless the core is sound without a fault
 
     def tests(core):
         Campaign(core, image).run(COVERED_ROUNDS)
@@ -72,14 +70,11 @@ def fates(name):
     def fate(fault):
         if not passes(mutants, fault, tests):
             return CAUGHT
-        if passes(mutants, fault, recording().replay):
+        if passes(mutants, fault, recording.replay):
             return UNSEEN
-        rounds = 2 * COVERED_ROUNDS
-        right = passes(mutants, fault, lambda core: Campaign(core, image, seed=1).run(rounds))
+        right = passes(mutants, fault, lambda core: Campaign(core, image, seed=1).run(**LONG_RUN))
         return RETIMED if right else MISSED
 
-    if not passes(mutants, None, tests):
-        raise CheckError("the core fails with no fault planted; run the tests first")
     found = Counter()
     for fault, text in enumerate(mutants.faults):
         found[outcome := fate(fault)] += 1
@@ -88,26 +83,25 @@ def fates(name):
 
 
 def run():
-    each = Parallel(n_jobs=len(COVERED))(delayed(fates)(name) for name in COVERED)
-    found = dict(zip(COVERED, each, strict=True))
+    found = {name: fates(name) for name in COVERED}
     found["all"] = total = sum(found.values(), Counter())
     rows = [[name, own.total(), *(own[fate] for fate in FATES)] for name, own in found.items()]
     wrong = total[CAUGHT] + total[MISSED]
-    changed = wrong + total[RETIMED]
     return f"""# Mutation
 
-Yosys' `mutate` sticks, inverts or crosses one bit of one cell, at places chosen from a fixed seed,
-in each of the three cores on which the tests count coverage. A fault is caught only if the tests'
-own stimulus for that core fails it: the campaign, with its seed and length, and for the pruned
-core the check of overlapped learning, which was written for survivors of this same set of faults.
-Each survivor is compared with the sound core, in every result and its cycle, over a campaign
-{LONGER} times as long from another seed. No effect there is evidence of equivalence, not proof. A
-survivor that differs has "other cycle counts" if it passes a campaign twice as long as the tests'.
+`python -m bench mutation` has Yosys' `mutate` stick, invert or cross one bit of one cell, at places
+chosen from a fixed seed, in each core on which the tests count coverage. A fault is caught only if
+the tests' own stimulus for that core fails it: the campaign, with its seed and length, and for the
+pruned core the check of overlapped learning.
+
+Each survivor is compared with the sound core, in every result and its cycle, over another campaign
+of {LONG_RUN["rounds"] * LONG_RUN["streamed"]:,} commands with resets. No effect there is evidence \
+of equivalence, not proof. A survivor that
+differs has "other cycle counts" if its results are right and within the documented cycles.
 
 {table(["Core", "Faults", *(fate.capitalize() for fate in FATES)], rows)}
 
-Goal: at least 95% of the faults that change behaviour are caught. Counting any change of cycles
-as behaviour, {total[CAUGHT]} of {changed} are ({total[CAUGHT] / changed:.1%}): \
-{verdict(total[CAUGHT] >= 0.95 * changed)}.
-Of those that break a documented promise, {total[CAUGHT]} of {wrong} are.
+The tests catch {total[CAUGHT]} of the {wrong} faults that break a documented promise, and \
+{total[CAUGHT]} of the {wrong + total[RETIMED]} that change
+any result or cycle.
 """

@@ -61,6 +61,9 @@ class Campaign:
         taken, self._coming = self._coming[:number], self._coming[number:]
         return taken
 
+    def _next(self, commands: Commands) -> None:
+        self._coming = Commands.join([commands, self._coming])
+
     def _send(
         self, commands: Commands, alone: bool = False, misframed: float = 0, **traffic: Any
     ) -> Results:
@@ -71,7 +74,7 @@ class Campaign:
             raise CheckError("a result came before its command")
         self._scoreboard.check(judged[: len(core.sent)], results)
         if len(core.sent) < len(commands):
-            self._coming = Commands.join([commands[len(core.sent) :], self._coming])
+            self._next(commands[len(core.sent) :])
         if not alone:
             self.counts.update(traffic_counts(spec, judged[: len(results)], results))
         self.commands += len(results)
@@ -91,14 +94,14 @@ class Campaign:
         rng, spec = self._rng, self._spec
         stalls = [True] * int(rng.choice([0, 0, 3, 20])) + [False]
         span = 4 * timing.scan_cycles(spec, spec.rows)
-        aim = rng.random()
+        # Scans take most of the time, so aim some resets at the short states between them.
+        aim, access = rng.random(), timing.access_cycles(replace(spec, prune=False))
         if aim < 0.15 and Op.FORGET in spec.ops:
-            forget = Commands.of(Op.FORGET, self._stimulus.labels(1))
-            self._coming, span = Commands.join([forget, self._coming]), timing.forget_cycles(spec)
-        elif aim < 0.55:
-            # Scans take most of the time, so aim some resets at the short states between them.
-            self._coming = Commands.join([self._stimulus.rewrite(), self._coming])
-            span = timing.access_cycles(replace(spec, prune=False)) + spec.transfers
+            self._next(Commands.of(Op.FORGET, self._stimulus.labels(1)))
+            span = timing.forget_cycles(spec)
+        elif aim < 0.6:
+            self._next(Commands.of(Op.READ) if aim < 0.25 else self._stimulus.rewrite())
+            span = access + spec.transfers
         for moment in (rng.integers(span), *rng.integers(3, size=int(rng.random() < 0.3))):
             commands = self._take(12)
             traffic: dict[str, Any] = {"stalls": stalls, "reset_at": int(moment)}
@@ -107,7 +110,7 @@ class Campaign:
             self.resets += 1
             if spec.prune and any(reference.loading for reference in self._scoreboard.references):
                 # A load that may have lost a node must not be sealed.
-                self._coming = Commands.join([Commands.of([Op.CLASSIFY, Op.CLEAR]), self._coming])
+                self._next(Commands.of([Op.CLASSIFY, Op.CLEAR]))
 
     def _time_alone(self, commands: Commands) -> None:
         spec, core = self._spec, self._core
@@ -117,7 +120,7 @@ class Campaign:
         if spec.learning:
             longest = timing.learn_cycles(spec, spec.rows, timing.most_scans(spec))
             bounds[commands.op == Op.LEARN] = longest
-        if spec.state_bits:
+        if spec.lifelong:
             # A lifelong core recounts its classes unless it has just learned.
             learned = np.isin(statuses, [Status.UPDATED, Status.COMMITTED, Status.REPLACED])
             recounts = (commands.op == Op.LEARN) & ~np.append(False, learned[:-1])

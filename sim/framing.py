@@ -8,6 +8,7 @@ import numpy as np
 from artchip.errors import CheckError, InputError
 from artchip.hw.commands import IN_PARTS, Op, command_layout, result_layout
 from artchip.hw.messages import Commands, Results
+from artchip.hw.opcodes import SETTERS
 from artchip.hw.spec import CoreSpec, ceil_div
 from artchip.hw.transfers import join_results, result_transfers, split_commands
 
@@ -18,7 +19,6 @@ Transfers = dict[str, np.ndarray]
 MISFRAMED = 255
 
 UNKNOWN_OPS = sorted(set(range(1 << max(Op).bit_length())) - set(Op))
-SETTERS = (Op.SET_VIGILANCE, Op.SET_LEVEL, Op.SET_RADIUS)
 
 
 @lru_cache

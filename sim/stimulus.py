@@ -10,16 +10,17 @@ from artchip.hw import messages
 from artchip.hw.commands import Op
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
+from artchip.hw.opcodes import SETTERS
 from artchip.hw.spec import ClassMemory, CoreSpec, Ports
 from artchip.model.format import Format
 from artchip.model.lifelong import state as lifelong
 from artchip.model.rules import THESIS_DYNAMICS, Choice, Commit, Dynamics, Memory, Rules
 from artchip.sim.corners import with_bit
-from artchip.sim.framing import SETTERS, UNKNOWN_OPS
+from artchip.sim.framing import UNKNOWN_OPS
 
 
 def random_spec(seed: int, prune: bool = False) -> CoreSpec:
-    """A small core of any kind. Successive seeds take the dynamics in turn."""
+    """A small scanning core. Successive seeds take the thesis' dynamics in turn."""
     pick = Random(2 * seed + prune).choice
     features, bits = pick([1, 2, 3, 5, 7, 9]), pick([1, 2, 3, 5, 8, 12, 16])
     fmt = Format(features, bits, pick([0, 0, 2, 8]), pick([0.001, 0.1, 1]), pick([1, 1, 0.5, 0.15]))
@@ -90,13 +91,13 @@ class Stimulus:
 
     def node_states(self, count: int) -> np.ndarray:
         """A lifelong learner's. Each field is often at or beside a value where the rule changes."""
-        if not self._spec.state_bits:
+        if not self._spec.lifelong:
             return np.zeros(count, np.int64)
         fields = [self._near_a_power(bits, count) for bits in lifelong.WIDTHS]
         return np.zeros(count, np.int64) + lifelong.Fields(*fields).packed()
 
     def state(self) -> int:
-        if not self._spec.state_bits:
+        if not self._spec.lifelong:
             return 0
         phase, ticks = (self._near_a_power(x, 1) for x in (lifelong.PHASE_BITS, lifelong.TICK_BITS))
         hand = self._rng.integers(self._spec.capacity)
@@ -144,7 +145,7 @@ class Stimulus:
 
     def _wild(self, states: np.ndarray) -> np.ndarray:
         """Now and then any state that the port can carry."""
-        if not self._spec.state_bits:
+        if not self._spec.lifelong:
             return states
         noise = self._rng.integers(1 << self._spec.state_bits, size=len(states))
         return np.where(self._rng.random(len(states)) < 0.3, noise, states)
@@ -205,7 +206,7 @@ class Stimulus:
         )
 
     def _forget(self) -> Commands:
-        return Commands.of(Op.FORGET, self.labels(1))
+        return Commands.of(Op.FORGET, self._rng.integers(1 << self._spec.label_bits))
 
     def _clear(self) -> Commands:
         return Commands.of(Op.CLEAR)

@@ -2,7 +2,7 @@
 
 import os
 from contextlib import closing
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from artchip.host.chip import Chip
 from artchip.hw import messages
 from artchip.hw.image import Image
 from artchip.hw.sizing import as_cleared
-from artchip.hw.spec import CoreSpec
+from artchip.hw.spec import CoreSpec, Engine
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.results import Classified
 from artchip.progress import Progress, silent
@@ -35,7 +35,7 @@ class Verification:
     learned: int
     nodes: int  # on the chip after it has learned
     classified: Classified  # the chip's answers after it has learned
-    learn: Cycles
+    learn: Cycles | None  # None if the core does not learn
     classify: Cycles
     latency: Cycles
 
@@ -45,10 +45,10 @@ class Verification:
             "learned": self.learned,
             "classified": len(self.classified.label),
             "nodes": self.nodes,
-            "cycles_per_learn": self.learn.mean,
+            "cycles_per_learn": self.learn and self.learn.mean,
             "cycles_per_classify": self.classify.mean,
             "latency_cycles": self.latency.mean,
-            "worst_cycles_per_learn": self.learn.worst,
+            "worst_cycles_per_learn": self.learn and self.learn.worst,
             "worst_cycles_per_classify": self.classify.worst,
             "worst_latency_cycles": self.latency.worst,
         }
@@ -123,8 +123,9 @@ def verify(
 ) -> Verification:
     """Classify with `model` preloaded; clear; learn `X` in order; classify again; read all nodes.
 
-    `X_classify` is what is classified, by default `X`. A clusterer takes no `y`. The waveform shows
-    the cycles around the first difference, or else around the end of learning.
+    `X_classify` is what is classified, by default `X`. A clusterer takes no `y`, and a core that
+    does not learn only classifies. The waveform shows the cycles around the first difference, or
+    else around the end of learning.
     """
     labels = () if spec.class_memory == "none" else (y,)
     # The model goes first, so that bad input is refused before anything is compiled.
@@ -148,10 +149,9 @@ class _Trial:
         self._model, self._lesson, self._probes, self._progress = model, lesson, probes, progress
         self._step = ""
         self._before = model.classify(probes)
-        relearned: Any = as_cleared(model, spec)
-        self._outcomes = relearned.learn(*lesson)
-        self._after, self._nodes = relearned.classify(probes), _nodes(relearned)
-        self._learner = _learner(relearned)
+        if spec.learning:
+            self._relearned: Any = as_cleared(model, spec)
+            self._outcomes = self._relearned.learn(*lesson)
 
     def run(self, core: SimulatedCore) -> tuple[Verification, int]:
         """Returns the findings, and the cycle most worth looking at."""
@@ -159,7 +159,11 @@ class _Trial:
         codes = self._model.encode(self._probes)
 
         self._step = "Classifying with the model preloaded"
-        tally.compare(self._step, self._before, chip.classify(self._probes), codes=codes)
+        answers = chip.classify(self._probes)
+        # A core that gives the label alone has nothing else to compare.
+        alone = core.spec.engine == Engine.FROZEN_LABEL
+        expected = replace(answers, label=self._before.label) if alone else self._before
+        tally.compare(self._step, expected, answers, codes=codes)
         classify = _cycles(np.diff(core.received, prepend=core.began))
 
         self._step = "Classifying one sample at a time"
@@ -167,6 +171,18 @@ class _Trial:
         spread = codes[:: -(-len(codes) // (1000 if core.spec.prune else 8))]
         core.run(messages.classify(core.spec, spread), self._report, alone=True)
         latency = _cycles(core.received - core.sent)
+        if not core.spec.learning:
+            found = Verification(
+                tally.mismatches,
+                tally.first,
+                0,
+                self._model.n_nodes_,
+                answers,
+                None,
+                classify,
+                latency,
+            )
+            return found, tally.cycle
 
         self._step = "Learning from an empty memory"
         X, *labels = self._lesson
@@ -180,12 +196,12 @@ class _Trial:
 
         self._step = "Classifying with what the chip learned"
         answers = chip.classify(self._probes)
-        tally.compare(self._step, self._after, answers, codes=codes)
+        tally.compare(self._step, self._relearned.classify(self._probes), answers, codes=codes)
 
         self._step = "Reading the nodes back"
         on_chip = chip.read_model()
-        tally.compare(self._step, self._nodes, _nodes(on_chip))
-        tally.compare("Reading the radius and state back", self._learner, _learner(on_chip))
+        tally.compare(self._step, _nodes(self._relearned), _nodes(on_chip))
+        tally.compare("The radius and state", _learner(self._relearned), _learner(on_chip))
 
         counts = len(self._outcomes.node), on_chip.n_nodes_
         found = Verification(

@@ -93,7 +93,7 @@ async def learns_on_with_a_full_memory(dut: Any) -> None:
     lesson = messages.learn(spec, bench.stimulus.samples(count), np.arange(count) % spec.classes)
     learned = await bench.check(lesson)
     assert (learned.status == Status.COMMITTED).sum() == spec.capacity
-    assert (Status.REPLACED if spec.state_bits else Status.FULL) in learned.status
+    assert (Status.REPLACED if spec.lifelong else Status.FULL) in learned.status
     await bench.check(messages.set_threshold(spec, Op.SET_VIGILANCE, 0))
     assert Status.UPDATED in (await bench.check(lesson[:12])).status
     await bench.check_nodes()

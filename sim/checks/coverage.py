@@ -7,10 +7,11 @@ import numpy as np
 from artchip.hw.commands import Op, Status
 from artchip.hw.image import unpack
 from artchip.hw.messages import Commands, Results
+from artchip.hw.opcodes import SETTERS
 from artchip.hw.spec import CoreSpec
 from artchip.model.lifelong.state import CLOCK_BITS
 from artchip.sim.corners import choices
-from artchip.sim.framing import MISFRAMED, SETTERS, UNKNOWN_OPS
+from artchip.sim.framing import MISFRAMED, UNKNOWN_OPS
 
 _CORE_OPS = [op for op in Op if op not in (Op.SAVE, Op.REVERT)]  # those two are the flash's
 
@@ -40,7 +41,7 @@ def possible_answers(spec: CoreSpec) -> list[str]:
     """The bins of `traffic_counts` for every status that each opcode can get from this core."""
     wild_label = [Status.BAD_RANGE] * (spec.classes < 1 << spec.label_bits)
     wild_hand = [Status.BAD_RANGE] * (spec.capacity << CLOCK_BITS < 1 << spec.state_bits)
-    no_room = Status.REPLACED if spec.state_bits else Status.FULL
+    no_room = Status.REPLACED if spec.lifelong else Status.FULL
     outcomes = [Status.UPDATED, Status.COMMITTED, no_room, Status.LOADING, *wild_label]
     statuses: dict[int, list[Status]] = {
         **{op: [Status.OK, Status.BAD_RANGE] for op in SETTERS},

@@ -1,5 +1,7 @@
 """The cores that the random campaigns run on. The mutation run plants faults in `COVERED`."""
 
+from dataclasses import replace
+
 from artchip.hw.spec import CoreSpec
 from artchip.model.format import Format
 from artchip.model.rules import Rules
@@ -17,6 +19,13 @@ def core(features, bits, depths, classes, lanes, memory="tags", *, frac_bits=0, 
     return CoreSpec(fmt, rules, memory, depths, classes, lanes, **options)
 
 
+def lifelong(features, bits, capacity, classes, lanes, *, unfamiliar=0.3, **options):
+    options = {"frac_bits": 2, "alpha": 0.125} | options
+    rules = {"dynamics": "lifelong", "choice": "difference"}
+    spec = core(features, bits, (capacity,), classes, lanes, **rules, **options)
+    return replace(spec, format=replace(spec.format, unfamiliar=unfamiliar))
+
+
 # Every coverage bin must fill on each of these, in this many rounds.
 COVERED_ROUNDS = 60
 COVERED = {
@@ -30,6 +39,7 @@ COVERED = {
     ),
     "chains": core(7, 2, (11,), 3, 4, fold=4, ports="parts", chains=2, choice="difference"),
     "pruned": core(2, 5, (22,), 3, 4, prune=True),
+    "lifelong": lifelong(3, 3, 7, 3, 2, fold=2, ports="parts"),
 }
 
 CORNERS = {
@@ -51,6 +61,10 @@ CORNERS = {
     "parallel, pivots": core(
         3, 3, (5,), 2, 5, engine="parallel", dynamics="floating", choice="difference", beta=0.5
     ),
+    "lifelong, one lane": lifelong(3, 2, 5, 2, 1, fold=3, ram_registers=False, frac_bits=0),
+    "lifelong, more classes than nodes": lifelong(1, 4, 2, 5, 2, alpha=0.5),
+    "lifelong, LUT RAM": lifelong(2, 8, 21, 4, 8, unfamiliar=0.05),
+    "lifelong, deep": lifelong(3, 4, 70, 3, 8, fold=2),
     "pruned, deep": core(2, 8, (150,), 2, 2, prune=True, frac_bits=2, beta=0.5),
     "pruned, wide": core(2, 6, (70,), 3, 8, prune=True, dynamics="flying-minus", alpha=0.1),
 }

@@ -88,18 +88,19 @@ def part_events(m, core):
 
 
 def reset_events(engine):
-    controller, updater = engine.controller, engine.updater
+    spec, controller, updater = engine.spec, engine.controller, engine.updater
+    work = controller.work
     moments = {
         "during a scan": engine.layer.beat.valid,
-        "during a search": controller.work.searched.ready,
+        "during a search": engine.learner.busy if spec.lifelong else work.searched.ready,
         "while a node is sought": controller.find.valid,
         "as a task starts": crosses(updater.task),
         "during a write": updater.access.valid & updater.access.payload.write,
         "as a task ends": updater.done.valid,
-        "as a command ends": controller.work.jobs.ready,
+        "as a command ends": work.jobs.ready,
         "while a task outlives the last reset": ~updater.task.ready & ~engine.dispatcher.open,
     }
-    if Op.FORGET in engine.spec.ops:
+    if Op.FORGET in spec.ops:
         moments["while forgetting"] = controller.forget.valid
     return {f"reset {name}": ResetSignal() & now for name, now in moments.items()}
 

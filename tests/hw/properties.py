@@ -102,27 +102,34 @@ def results_wait(spec):
     return harness
 
 
-def answers_once(spec, cycles):
-    """No result lacks a command, and the oldest command's result is offered within `cycles`.
-
-    They count from its handshake, or from the previous result's if that is later. An idle core
-    is ready for a transfer within the same time, and no core holds more than its `in_flight`.
-    """
+def answers_once(spec):
+    """No result lacks a command, and the core holds no more commands than its `in_flight`."""
     harness = Harness(Core(spec))
-    m, command, result = harness.m, harness.design.command, harness.design.result
-    taken, given = ends(command), ends(result)
-    inside, waited = Signal(5), Signal(range(cycles + 1))
-    idle = (inside == 0) & command.ready
-    m.d.sync += [
-        inside.eq(inside + taken - given),
-        waited.eq(Mux(idle | result.valid, 0, waited + 1)),
-    ]
-    m.d.comb += [
-        Assert(~result.valid | (inside != 0)),
-        Assert(waited < cycles),
-        Assert(inside <= harness.design.in_flight),
-    ]
+    inside = _commands_inside(harness)
+    harness.m.d.comb += [Assert(~harness.design.result.valid | inside[0]), Assert(~inside[-1])]
     return harness
+
+
+def answers_in_time(spec, cycles, image=None):
+    """The oldest command's result is offered within `cycles`, and an idle core is as soon ready.
+
+    They count from the command's last transfer, or from the previous result's if that is later.
+    """
+    harness = Harness(Core(spec, image))
+    m, core, waited = harness.m, harness.design, Signal(cycles)
+    idle = ~_commands_inside(harness)[0] & core.command.ready
+    m.d.sync += waited.eq(Mux(idle | core.result.valid, 0, Cat(1, waited)))
+    m.d.comb += Assert(~waited[-1])
+    return harness
+
+
+def _commands_inside(harness):
+    """As a thermometer code."""
+    m, core = harness.m, harness.design
+    inside, taken = Signal(core.in_flight + 1), ends(core.command)
+    with m.If(taken != ends(core.result)):
+        m.d.sync += inside.eq(Mux(taken, Cat(1, inside), inside >> 1))
+    return inside
 
 
 def writes_stay_inside(spec, image=None):

@@ -12,6 +12,7 @@ from artchip.sim.checks.formal import always_holds, holds_by_induction, holds_fo
 from tests.hw import faults
 from tests.hw.cores import core
 from tests.hw.properties import (
+    answers_in_time,
     answers_once,
     argmax_delay,
     argmax_is_exact,
@@ -28,7 +29,8 @@ ONE_LANE = core(1, 1, (2,), 2, 1, queue=1, **SMALL)
 PARTS = core(2, 1, (1,), 1, 1, fold=2, ports="parts", dynamics="fixed", queue=1, **SMALL)
 CHAIN = core(4, 1, (3,), 1, 2, fold=4, ports="parts", chains=1, dynamics="fixed", queue=1, **SMALL)
 TREES = {
-    "three lanes": (core(1, 2, (4,), 1, 3, **SMALL), False),
+    "three lanes": (core(1, 1, (4,), 1, 3, **SMALL), False),
+    "wider choices": (core(1, 2, (4,), 1, 1, **SMALL), False),
     "any order": (core(1, 1, (4,), 1, 4, prune=True, learning=False, **SMALL), False),
     "stacks, reversed": (core(1, 1, (2, 2), 2, 2, "stacks", choice="difference", alpha=1), True),
 }
@@ -67,12 +69,18 @@ def test_a_result_waits_unchanged(spec):
 
 
 @pytest.mark.parametrize("spec", [ONE_LANE, PARTS], ids=["tags", "parts"])
-def test_every_command_is_answered_once_within_the_bound(spec):
-    bound = timing.worst_cycles(spec)
-    assert always_holds(answers_once(spec, bound))
-    assert not holds_for(answers_once(spec, timing.scan_cycles(spec, spec.rows)), bound)
+def test_no_command_is_answered_twice(spec):
+    assert always_holds(answers_once(spec))
     with faults.a_result_is_always_offered():
-        assert not holds_for(answers_once(spec, bound), 10)
+        assert not holds_for(answers_once(spec), 10)
+
+
+@pytest.mark.parametrize("spec", [ONE_LANE, PARTS], ids=["tags", "parts"])
+def test_the_first_commands_are_answered_in_time(spec):
+    bound = timing.worst_cycles(spec)
+    assert holds_for(answers_in_time(spec, bound, full(spec)), bound + 5)
+    too_short = timing.scan_cycles(spec, spec.rows)
+    assert not holds_for(answers_in_time(spec, too_short, full(spec)), bound + 5)
 
 
 @pytest.mark.parametrize("spec", [ONE_CLASS, STACKS, PARTS], ids=["tags", "stacks", "parts"])
@@ -87,7 +95,7 @@ def test_no_write_leaves_its_stack_or_the_capacity(spec):
     ("harness", "fault", "cycles"),
     [
         (results_wait, faults.stalls_are_ignored, 30),
-        (lambda spec: answers_once(spec, 30), faults.a_result_is_always_offered, 30),
+        (answers_once, faults.a_result_is_always_offered, 30),
         (lambda spec: writes_stay_inside(spec, full(spec)), faults.there_is_always_room, 40),
     ],
     ids=["waiting", "answers", "writes"],

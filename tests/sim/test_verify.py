@@ -36,6 +36,19 @@ def test_a_sound_core_shows_no_difference(trial):
     assert found.classified.label.tolist() == trial[0].predict(X).tolist()
 
 
+def test_a_frozen_core_only_classifies():
+    model = SupervisedART(vigilance=0.8, bits=4, input_range=(0, 15), choice="difference").fit(X, Y)
+    found = verify(model, size_core(model, engine="frozen"), X, Y)
+    assert (found.mismatches, found.learned, found.summary()["cycles_per_learn"]) == (0, 0, None)
+    assert found.classified.label.tolist() == model.predict(X).tolist()
+
+
+def test_a_lifelong_core_ends_with_the_models_states():
+    model = SupervisedART(dynamics="lifelong", capacity=6, bits=4, input_range=(0, 15)).fit(X, Y)
+    found = verify(model, size_core(model, lanes=2), X, Y)
+    assert (found.mismatches, found.nodes) == (0, 6)
+
+
 def test_a_wrong_distance_is_a_difference(trial):
     with faults.distance_loses_its_low_bit():
         found = verify(*trial[:2], X, Y, X_classify=15 - X)

@@ -1,12 +1,13 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from artchip.cli.command import Result, columns, wrote
 from artchip.cli.console import progress_bars, say
 from artchip.cli.inputs import Labelled, open_model
-from artchip.cli.options import Fold, Lanes, ModelFile, Prune, SpareClasses, SpareNodes, protect
+from artchip.cli.options import Lanes, ModelFile, SpareClasses, SpareNodes, protect
+from artchip.cli.shape import Shape
 from artchip.errors import InputError
 
 if TYPE_CHECKING:
@@ -16,15 +17,8 @@ if TYPE_CHECKING:
 def verify(
     model: ModelFile,
     data: Labelled,
+    shape: Shape,
     lanes: Lanes = None,
-    fold: Fold = None,
-    prune: Prune = False,
-    ports: Annotated[
-        Literal["whole", "parts"] | None, typer.Option(help="As for `generate`.")
-    ] = None,
-    parallel: Annotated[
-        bool, typer.Option("--parallel", help="The core with a lane for every node.")
-    ] = False,
     board: Annotated[
         str | None, typer.Option(metavar="NAME", help="Simulate the core that `build` would make.")
     ] = None,
@@ -49,13 +43,7 @@ def verify(
 
     if fastest and not board:
         raise InputError("--fastest needs --board")
-    engine = "parallel" if parallel else None
-    given = {"fold": fold, "prune": prune, "ports": ports, "engine": engine}
-    shape: dict[str, Any] = {name: value for name, value in given.items() if value}
-    if board and shape:
-        raise InputError(
-            "a board chooses the core's shape; drop --fold, --prune, --ports and --parallel"
-        )
+    options = shape.options(board)
     protect([model, *data.files], waveform)
     network, schema = open_model(model)
     spares: dict[str, Any] = {"spare_nodes": spare_nodes, "spare_classes": spare_classes}
@@ -67,7 +55,7 @@ def verify(
             say(note)
         spec = planned.spec
     else:
-        spec = size_core(network, lanes, **spares, **shape)
+        spec = size_core(network, lanes, **spares, **options)
     samples = data.read_for(network, schema)
     with progress_bars() as progress:
         found = verify(network, spec, samples.X, samples.y, waveform=waveform, progress=progress)
@@ -78,14 +66,18 @@ def verify(
 
 
 def describe(found: "Verification") -> str:
-    work = (
-        f"The simulated Verilog learned {found.learned:,} samples into {found.nodes:,} nodes "
-        f"and classified {len(found.classified.label):,}"
-    )
+    work = f"classified {len(found.classified.label):,}"
+    if found.learn:
+        work = f"learned {found.learned:,} samples into {found.nodes:,} nodes and {work}"
+    work = f"The simulated Verilog {work}"
     if found.mismatches:
         verdict = f"{found.mismatches:,} results differ from the model's. The first:"
         return f"{work}.\n{verdict}\n{found.first_difference}"
     steps = {"Learn": found.learn, "Classify": found.classify, "Classify one alone": found.latency}
-    rows = [[step, f"{cycles.mean:,.1f}", f"{cycles.worst:,}"] for step, cycles in steps.items()]
+    rows = [
+        [step, f"{cycles.mean:,.1f}", f"{cycles.worst:,}"]
+        for step, cycles in steps.items()
+        if cycles
+    ]
     table = columns([["Cycles a sample", "Mean", "Worst"], *rows])
     return f"{work}, with no difference from the model.\n{table}"
