@@ -65,7 +65,7 @@ class Gowin(Family):
     ram_cost = 128
     dsp_bits = 18
     # Flip-flops and carries compete for three cells in every four, and run out long before LUTs.
-    most_full = 0.57
+    most_full = 0.54
     lut_costs: ClassVar = {
         "control": 289,
         "counters": 15,

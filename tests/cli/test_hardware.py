@@ -31,7 +31,7 @@ def test_verify_checks_a_folded_core_but_leaves_a_boards_shape_to_the_board(artc
         for fold in ("", "--fold 2")
     )
     assert folded["mismatches"] == 0 and folded["latency_cycles"] > plain["latency_cycles"]
-    assert "drop --fold" in artchip("verify m.json trees.csv --board ulx3s --prune", status=2).err
+    assert "drop --prune" in artchip("verify m.json trees.csv --board ulx3s --prune", status=2).err
 
 
 def test_verify_fails_on_a_difference_and_shows_it(artchip, trained, monkeypatch):
