@@ -1,12 +1,16 @@
 """Raw samples through a simulated design that has a front end."""
 
-from dataclasses import dataclass
+from contextlib import closing
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numba import njit
+from sklearn.base import is_classifier
 
+from artchip.data.rows import Samples
 from artchip.errors import CheckError
+from artchip.hw.commands import Status
 from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.sensor.core import SensorCore
@@ -20,6 +24,7 @@ from artchip.progress import Progress, silent
 from artchip.sim.device import SimulatedCore
 from artchip.sim.jit import loops
 from artchip.sim.jit.simulator import Simulator
+from artchip.sim.verify import Verification
 
 _IN = "valid", "ready", "value", "first", "teach", "label"
 _OUT = "valid", "ready", "status", "familiar", "label", "distance"
@@ -131,3 +136,26 @@ def _stream(
             if done[_DECIDED] == len(found):
                 break
     words[into[0]] = 0
+
+
+def differing(decisions: Decisions, model: BoxEstimator, X: np.ndarray) -> np.ndarray:
+    """The windows, of features `X`, that `model` would classify otherwise."""
+    wanted = model.classify(X)
+    wrong = (decisions.distance != wanted.distance) | (decisions.familiar != wanted.familiar)
+    if is_classifier(model):
+        wrong |= decisions.tag != model.coding_.assign(wanted.label, len(X))[1]
+    return np.flatnonzero(wrong | (decisions.status != Status.OK))
+
+
+def with_front_end(
+    found: Verification, model: BoxEstimator, spec: CoreSpec, samples: Samples, progress: Progress
+) -> Verification:
+    """`found`, and for a recording also the differences when its raw samples are streamed."""
+    if not samples.windows:
+        return found
+    _, values, starts = samples.windows
+    with closing(SimulatedSensor(model, spec, progress=progress)) as device:
+        wrong = differing(device.stream(values, starts, progress=progress), model, samples.X)
+    first = next((f"Streaming raw samples, window {at} (counting from 0)" for at in wrong), None)
+    mismatches = found.mismatches + len(wrong)
+    return replace(found, mismatches=mismatches, first_difference=found.first_difference or first)
