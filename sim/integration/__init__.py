@@ -24,6 +24,9 @@ from artchip.hw.bus.wishbone import WishbonePorts
 from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
+from artchip.hw.sensor.core import SensorCore, step_cycles
+from artchip.hw.sensor.ports import SensorPorts
+from artchip.hw.sensor.program import Program
 from artchip.hw.sizing import check_suits
 from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
@@ -47,7 +50,7 @@ _ENDINGS = {
     "datasheet": ".md",
 }
 # Each puts its ports on a core, given the number for the ID register.
-BUSES: dict[str, Callable[[Core, int], wiring.Component]] = {
+BUSES: dict[str, Callable[[Any, int], wiring.Component]] = {
     "native": lambda core, _: FlatPorts(core),
     "axi": AxiPorts,
     "wishbone": WishbonePorts,
@@ -74,7 +77,11 @@ def write_folder(
     image, meaning = Image.of(model, spec), _meaning(model, spec)
     identity = zlib.crc32(ascii((spec, meaning)).encode())
     core = Core(spec, image)
-    top = BUSES[bus](core, identity)
+    if model.front_end_ is None:
+        top = BUSES[bus](core, identity)
+    else:
+        sensor = SensorCore(core, Program.of(model))
+        top = SensorPorts(BUSES[bus](sensor, identity), sensor)
 
     progress("Generating Verilog", 0, 1)
     verilog = to_verilog(top, name, described=True)
@@ -84,6 +91,9 @@ def write_folder(
     values = _interface(top, core, bus, name) | meaning | {"id": identity, "clock_mhz": clock_mhz}
     sheet = {
         "vigilance": model.vigilance_,
+        "front_end": model.front_end_,
+        "step_cycles": model.front_end_ and step_cycles(Program.of(model), spec),
+        "channels": Schema.of(model).channels,
         "commands": len(commands),
         "typical": cycles.typical_costs(image, progress),
         "worst": cycles.worst_costs(spec),

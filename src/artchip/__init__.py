@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from artchip.model.family.gaussian import GaussianART
     from artchip.model.family.tagged import TaggedART
     from artchip.model.io.file import load
+    from artchip.model.sensor.transformer import WindowFeatures
 
 __all__ = [
     "ART1",
@@ -26,6 +27,7 @@ __all__ = [
     "SupervisedART",
     "TaggedART",
     "VotingART",
+    "WindowFeatures",
     "connect",
     "load",
 ]
@@ -41,6 +43,7 @@ _HOMES = {
     "SupervisedART": "artchip.model.estimators.supervised",
     "TaggedART": "artchip.model.family.tagged",
     "VotingART": "artchip.model.estimators.voting",
+    "WindowFeatures": "artchip.model.sensor.transformer",
     "connect": "artchip.connection",
     "load": "artchip.model.io.file",
 }

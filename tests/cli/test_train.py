@@ -165,6 +165,7 @@ def test_a_board_sets_the_budget(artchip):
     run = artchip("train", bundled.STATLOG_TEST, "--features 13-24 --board icebreaker -o m.json")
     model = load("m.json")
     assert f"holds {model.budget} nodes" in run.err and model.n_nodes_ <= model.budget
+    assert model.dynamics == "lifelong" and model.budget < model.capacity
     assert not plan(model, "icebreaker").notes
 
 

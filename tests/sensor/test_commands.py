@@ -1,3 +1,6 @@
+import subprocess
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -5,6 +8,10 @@ import pytest
 from artchip import load
 from artchip.data.source import Source
 from artchip.data.tables import formats
+from artchip.errors import InputError
+from artchip.host.notes import Notes
+from artchip.hw.sizing import size_core
+from artchip.sim.virtual_board import Storage
 from artchip.workflows.holdout import hold_out
 from artchip.workflows.recordings import read_recording
 from tests.sensor.recordings import machines
@@ -97,3 +104,34 @@ def test_what_cannot_make_windows_is_explained(artchip, trained):
         ("train noise.csv --hop 4 -o out.csv", "add --window"),
     ]:
         assert message in artchip(command, status=2).err
+
+
+def test_verify_and_generate_take_raw_samples(artchip, trained):
+    assert artchip("verify model.json noise.csv --lanes 1 --json").json["mismatches"] == 0
+    artchip("generate model.json -o core --lanes 1 --bus axi")
+    assert "sample_value" in Path("core/artchip_core.v").read_text()
+    assert "each window of 32 time steps" in Path("core/artchip_core.md").read_text()
+    subprocess.run(
+        "iverilog -g2005 -o tb core/artchip_core_tb.v core/artchip_core.v".split(), check=True
+    )
+    assert "PASS" in subprocess.run(["vvp", "-n", "tb"], capture_output=True, text=True).stdout
+
+
+def test_a_board_refuses_a_model_that_its_front_end_was_not_built_for(trained):
+    model = load("model.json")
+    storage = Storage.programmed(model, size_core(model, 1))
+    notes = Notes(None, storage.layout)
+    notes._read_flash = lambda at, size: storage.flash.cells[at : at + size].tobytes()
+    notes.check_loadable(model)
+    loud = model.front_end_.transform(30 * machines(["hum"], 1)[["x", "y"]])
+    assert model.widen(loud, ["loud"] * len(loud))
+    with pytest.raises(InputError, match="another input range"):
+        notes.check_loadable(model)
+
+
+def test_the_demo_flags_learns_and_keeps_a_new_exercise(artchip):
+    story = artchip("demo --sensor -o demo --json").json
+    before, taught, restored = story["stages"].values()
+    assert story["mismatches"] == 0 and restored == taught
+    assert before["new_flagged"] > 0.9 > 0.1 > before["known_flagged"]
+    assert taught["new_right"] > 0.9 and taught["known_right"] > before["known_right"] - 0.05

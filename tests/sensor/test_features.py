@@ -6,11 +6,10 @@ import pytest
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
-from artchip import SupervisedART, load
+from artchip import SupervisedART, WindowFeatures, load
 from artchip.errors import InputError
 from artchip.model.scaling import on_grid
 from artchip.model.sensor.front_end import FrontEnd
-from artchip.model.sensor.transformer import WindowFeatures
 from tests.sensor.recordings import machines, statistic
 
 

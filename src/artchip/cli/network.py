@@ -37,13 +37,13 @@ class LearningOptions:
     ] = None
     beta: Annotated[float, option("BETA", "The learning rate, above 0 and at most 1.")] = 1.0
     dynamics: Annotated[
-        Literal["flying", "flying-minus", "fixed", "free", "floating", "lifelong"],
+        Literal["flying", "flying-minus", "fixed", "free", "floating", "lifelong"] | None,
         option(
             "RULE",
             "The thesis' flying, flying-minus, fixed, free or floating vigilance. Or lifelong, "
-            "which goes on learning in a full memory.",
+            "which goes on learning in a full memory. By default flying, or with --board lifelong.",
         ),
-    ] = "flying"
+    ] = None
 
     def params(self) -> dict[str, Any]:
         params = {name: value for name, value in asdict(self).items() if value is not None}

@@ -55,7 +55,8 @@ def teach(
     forget = list(dict.fromkeys(schema.find_class(x, network.classes_) for x in data.forget or []))
     samples = data.read_for(teaching.without(network, forget), schema) if data.data else None
     shown = list(samples.classes) if samples else []
-    test = data.read_test(samples.schema if samples else schema, list(dict.fromkeys(known + shown)))
+    classes, front_end = list(dict.fromkeys(known + shown)), getattr(network, "front_end_", None)
+    test = data.read_test(samples.schema if samples else schema, classes, front_end)
     lesson = teaching.Lesson(*((samples.X, samples.y) if samples else (np.empty(0), None)), forget)
     if samples:
         schema = schema.taught(samples.schema)

@@ -39,6 +39,7 @@ def verify(
     Both classify DATA with MODEL preloaded, then clear, learn DATA in order and classify again.
     """
     from artchip.hw.sizing import size_core
+    from artchip.sim.sensor import with_front_end
     from artchip.sim.verify import verify
 
     if fastest and not board:
@@ -59,6 +60,7 @@ def verify(
     samples = data.read_for(network, schema)
     with progress_bars() as progress:
         found = verify(network, spec, samples.X, samples.y, waveform=waveform, progress=progress)
+        found = with_front_end(found, network, spec, samples, progress)
     text = describe(found) + (f"\n{wrote(waveform)}" if waveform else "")
     core = {"lanes": spec.lanes, "capacity": spec.capacity}
     summary = found.summary() | core | {"first_difference": found.first_difference}

@@ -58,6 +58,7 @@ class Chip:
         """Replace the chip's nodes and thresholds. A load cut short leaves it plainly empty."""
         self._need_memory()
         check_suits(model, self.spec)
+        self._names.check_loadable(model)
         commands = messages.load(Image.of(model, self.spec))
 
         def attempt() -> None:

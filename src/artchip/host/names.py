@@ -27,6 +27,9 @@ class Names:
         self._stamp: bytes | None = None
         self._loaded = b""
 
+    def check_loadable(self, model: BoxEstimator) -> None:
+        """Refuse a model whose codes would not be those that the chip makes for itself."""
+
     def record(self, model: BoxEstimator, afresh: bool) -> None:
         """Note that `model` describes the nodes. Unless `afresh`, it only has more classes."""
         entry = _entry(model, len(model.code_labels_))

@@ -1,7 +1,10 @@
 """The descriptions in a board's flash, which give its nodes their names and scaling."""
 
 import zlib
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from artchip.data.schema import Schema
 from artchip.errors import InputError
@@ -34,6 +37,21 @@ class Notes(StampedNames):
     def taught(self) -> bool:
         return bool(self._mark() & TAUGHT_MARK)
 
+    def check_loadable(self, model: BoxEstimator) -> None:
+        built = self._built_in
+        if built is None or built.front_end_ is None:
+            return
+        same_range = np.array_equal(built.input_range_, model.input_range_)
+        if built.front_end_ != model.front_end_ or not same_range:
+            raise InputError(
+                "the board's front end was built for other features or another input range; "
+                "leave out --device, and then build the new model for the board"
+            )
+
+    @cached_property
+    def _built_in(self) -> Any:
+        return self._described(BUILT_IN)
+
     def record(self, model: BoxEstimator, afresh: bool) -> None:
         super().record(model, afresh)
         try:
@@ -48,8 +66,9 @@ class Notes(StampedNames):
 
     def described(self) -> Any:
         mark = self._mark() & UNMARKED
-        if mark == UNMARKED:
-            return None
+        return None if mark == UNMARKED else self._described(mark)
+
+    def _described(self, mark: int) -> Any:
         address = self._layout.note(mark)
         length = NOTE_HEADER.unpack(self._read_flash(address, NOTE_HEADER.size))[0]
         size = NOTE_HEADER.size + length * (length <= NOTE_BYTES)

@@ -18,7 +18,7 @@ from artchip.model.sensor.picking import MOST_FEATURES
 from artchip.wording import counted
 
 _BUDGET, _NODES_A_CLASS = 256, 4  # tried where the user gives none, whichever is more
-_SENSOR_BUDGET = 64
+_SENSOR_BUDGET, _MOST_ON_A_BOARD = 64, 1024
 
 
 @dataclass(frozen=True)
@@ -84,11 +84,15 @@ class Recipe:
             features = min(self.max_features, samples.X.shape[1])
             notes.append(_fit_board(network, self.board, features, samples))
         elif self.params.get("dynamics") == "lifelong" and network.budget and not network.capacity:
-            network.set_params(capacity=network.budget * 5 // 4)
+            network.set_params(capacity=_with_spares(network.budget))
         return Menu([Candidate("the model", Picker(network, front_end, self.max_features))], notes)
 
     def _network(self) -> Any:
         supervised = classifier(self.params)
+        open_to_it = supervised.memory == "tags" and supervised.arithmetic == "fixed"
+        chosen = self.cluster or self.params.keys() & {"dynamics", "vigilance"}
+        if self.board and open_to_it and not chosen:
+            supervised.set_params(dynamics="lifelong")  # because a board's memory is finite
         return _clusterer(supervised) if self.cluster else supervised
 
     def _rivals(self, network: SupervisedART, classes: int) -> list[Candidate]:
@@ -118,9 +122,19 @@ def _clusterer(supervised: SupervisedART) -> FuzzyART:
     return estimator.set_params(**given | {"vigilance": supervised.vigilance})
 
 
+def _with_spares(budget: int) -> int:
+    """A lifelong memory in which a new class or two need displace nothing."""
+    return budget + max(budget // 4, 2 * _NODES_A_CLASS)
+
+
 def _fit_board(network: Any, board: str, features: int, samples: Samples) -> str:
     from artchip.boards.plan import node_budget  # Amaranth is slow to import
 
+    if network.dynamics == Dynamics.LIFELONG:
+        room = node_budget(network, board, features, len(samples.classes), spare_nodes=0)
+        budget = min(network.budget or _MOST_ON_A_BOARD, max(1, 4 * room // 5))
+        network.set_params(budget=budget, capacity=min(room, _with_spares(budget)))
+        return f"The {board} holds {budget:,} nodes, besides spare ones."
     most = node_budget(network, board, features, len(samples.classes))
     if samples.y is None:
         network.set_params(capacity=most)
