@@ -86,7 +86,7 @@ def run():
             rows.append([name, *row])
             rates.append([name, *speed(model, windows.windows.values)])
             models.append((model, schema))
-    short, long = (peak_memory(*models[0], copies) for copies in (1, 8))
+        short, long = (peak_memory(*models[0], copies) for copies in (1, 8))
     used = synthesise(WindowCoder(Program.of(models[0][0]), 4), "icebreaker").resources
     heads = (
         "Held out",

@@ -74,7 +74,9 @@ def kind(model: BoxEstimator) -> int:
     choices = class_memory(model), rules.dynamics, rules.commit, rules.choice
     # A lifelong learner's state counts round its capacity.
     capacity = [model.node_limits_] * has_states(model)
-    facts = [*numbers, *choices, *capacity, *Schema.of(model).features]
+    facts: list[object] = [*numbers, *choices, *capacity, *Schema.of(model).features]
+    if model.front_end_:  # which scales in gateware
+        facts += [model.front_end_, np.array(model.input_range_).tolist()]
     return zlib.crc32(ascii([str(fact) for fact in facts]).encode())
 
 

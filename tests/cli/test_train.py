@@ -166,11 +166,12 @@ def test_a_board_sets_the_budget(artchip):
     model = load("m.json")
     assert f"holds {model.budget} nodes" in run.err and model.n_nodes_ <= model.budget
     assert model.dynamics == "lifelong" and model.budget < model.capacity
-    assert not plan(model, "icebreaker").notes
+    assert plan(model, "icebreaker").spec.capacity == model.capacity
 
 
 def test_a_board_too_small_for_the_features_is_refused(artchip):
-    run = artchip("train", bundled.STATLOG_TEST, "--board icebreaker -o m.json", status=2)
+    np.savez("wide.npz", X=np.random.default_rng(0).random((6, 1000)), y=[0, 1] * 3)
+    run = artchip("train wide.npz --bits 16 --board ice40_hx8k_b_evn -o m.json", status=2)
     assert "fewer features" in run.err and "--board ulx3s" in run.err
 
 

@@ -1,4 +1,3 @@
-import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +13,7 @@ from artchip.hw.sizing import size_core
 from artchip.sim.virtual_board import Storage
 from artchip.workflows.holdout import hold_out
 from artchip.workflows.recordings import read_recording
+from tests.integration.folders import simulate
 from tests.sensor.recordings import machines
 
 TRAIN = "train noise.csv --window 32 --hop 10 --vigilance 0.9 -o model.json --json"
@@ -111,10 +111,8 @@ def test_verify_and_generate_take_raw_samples(artchip, trained):
     artchip("generate model.json -o core --lanes 1 --bus axi")
     assert "sample_value" in Path("core/artchip_core.v").read_text()
     assert "each window of 32 time steps" in Path("core/artchip_core.md").read_text()
-    subprocess.run(
-        "iverilog -g2005 -o tb core/artchip_core_tb.v core/artchip_core.v".split(), check=True
-    )
-    assert "PASS" in subprocess.run(["vvp", "-n", "tb"], capture_output=True, text=True).stdout
+    sources = (Path(f"core/artchip_core{ending}.v").resolve() for ending in ("_tb", ""))
+    assert simulate(*sources)[1].startswith("PASS")
 
 
 def test_a_board_refuses_a_model_that_its_front_end_was_not_built_for(trained):

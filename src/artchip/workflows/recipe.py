@@ -83,7 +83,7 @@ class Recipe:
         if self.board:
             features = min(self.max_features, samples.X.shape[1])
             notes.append(_fit_board(network, self.board, features, samples))
-        elif self.params.get("dynamics") == "lifelong" and network.budget and not network.capacity:
+        elif network.dynamics == Dynamics.LIFELONG and network.budget and not network.capacity:
             network.set_params(capacity=_with_spares(network.budget))
         return Menu([Candidate("the model", Picker(network, front_end, self.max_features))], notes)
 
@@ -92,7 +92,7 @@ class Recipe:
         open_to_it = supervised.memory == "tags" and supervised.arithmetic == "fixed"
         chosen = self.cluster or self.params.keys() & {"dynamics", "vigilance"}
         if self.board and open_to_it and not chosen:
-            supervised.set_params(dynamics="lifelong")  # because a board's memory is finite
+            supervised.set_params(dynamics=Dynamics.LIFELONG.value)  # because a board's memory is finite
         return _clusterer(supervised) if self.cluster else supervised
 
     def _rivals(self, network: SupervisedART, classes: int) -> list[Candidate]:
