@@ -36,6 +36,7 @@ class Options(TypedDict, total=False):
     ports: Ports
     chains: int
     engine: Engine
+    forgets: bool
 
 
 def default_spare_nodes(nodes: int) -> int:
