@@ -60,7 +60,7 @@ def test_the_icebreaker_learns_in_1024_nodes(trained):
 
 def test_crossed_boxes_go_only_where_they_cost_speed(trained):
     model = trained(capacity=1024)
-    assert not plan(model, "icebreaker", flash=False).spec.crossed_boxes
+    assert not plan(model, "ulx3s", fastest=True).spec.crossed_boxes
     assert plan(model, "ulx3s").spec.crossed_boxes
     assert plan(trained("statlog"), "ulx3s").spec.crossed_boxes
     assert plan(holding(trained(), 600), "icebreaker").spec.crossed_boxes
@@ -112,7 +112,7 @@ def test_the_icebreaker_takes_to_spram_only_when_block_ram_runs_out():
 
 
 def test_lessons_are_kept_unless_the_user_or_the_board_says_no(trained):
-    model = trained(capacity=1024)
+    model = trained(capacity=768)
     slow, fast = (plan(model, "icebreaker", flash=flash) for flash in (True, False))
     assert slow.flash and not fast.flash and slow.spec.lanes < fast.spec.lanes
     assert "--no-flash" in slow.notes[0]
