@@ -11,13 +11,13 @@ from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 
+from artchip.boards.plan import plan
 from artchip.boards.synthesis import synthesise
 from artchip.data import bundled
 from artchip.data.source import Source
 from artchip.hw.sensor.core import step_cycles
 from artchip.hw.sensor.front_end import WindowCoder
 from artchip.hw.sensor.program import Program
-from artchip.hw.sizing import size_core
 from artchip.report.sensor_demo import watch_windows
 from artchip.workflows.answers import Classifier
 from artchip.workflows.evaluate import saturation_ignored
@@ -29,8 +29,9 @@ from bench.common import cpu_time, table
 
 def splits():
     """Each as a name, windows, and which of them are held out."""
-    windows, wearers = watch_windows()
-    yield "Smartwatch, wearers 8 to 10", windows, wearers >= 8
+    for window in 128, 256:
+        windows, wearers = watch_windows(window)
+        yield f"Smartwatch, wearers 8 to 10, window {window}", windows, wearers >= 8
     if folder := os.environ.get("ARTCHIP_DATA"):
         source = Source([Path(folder, "sensors", "bearings.npz")], target="fault", group="load")
         windows = read_recording(source, 1024, None, labelled=True)
@@ -60,8 +61,9 @@ def accuracy(windows, held):
 def speed(model, values):
     front_end = model.front_end_
     rate = values.size / cpu_time(lambda: front_end.transform(values), 5)
-    spec = size_core(model, 1, model.n_features_in_, ports="parts")
-    return [f"{rate / 1e6:.0f} million", step_cycles(Program.of(model), spec)]
+    planned = plan(model, "icebreaker")
+    cycles = step_cycles(Program.of(model), planned.spec)
+    return [f"{rate / 1e6:.0f} million", cycles, f"{planned.estimate.luts:,}"]
 
 
 def peak_memory(model, schema, copies):
@@ -102,8 +104,8 @@ def run():
 
 ## Accuracy
 
-Each model is what `train --window --group` makes from the other wearers or the other load, with
-windows of 128 steps for the smartwatch and 1,024 for the bearings, half a window apart. One seed.
+Each model is what `train --window --group` makes from the other wearers or the other load, with a
+hop of 64 for the smartwatch, and windows of 1,024 and a hop of 512 for the bearings. One seed.
 "Own ranges" is `lifelong` with `input_range="auto"`, so that features of one unit do not share a
 scale. The forest has 100 trees and the same features. 1-NN keeps every training window's codes.
 
@@ -116,9 +118,10 @@ scales was designed, so their figures may flatter it. Wearers 8 to 10 took no pa
 ## Speed and size
 
 Python's rate is of `front_end_.transform`, in CPU time on one core. The chip's is `step_cycles`
-for a core of one lane that takes a feature a cycle.
+for the core that `build` plans for the iCEBreaker, whose estimate covers link and flash too.
+[Boards](boards.md) has the routed design.
 
-{table(["Model", "Samples a second in Python", "Cycles a time step on chip"], rates)}
+{table(["Model", "Samples a second in Python", "Cycles a time step", "Logic cells"], rates)}
 
 Classifying an `.npz` recording allocates at most {short}, and {long}.
 

@@ -40,10 +40,10 @@ class SensorDemo:
     files: dict[str, Path]
 
 
-def watch_windows() -> tuple[Samples, np.ndarray]:
+def watch_windows(window: int = WINDOW) -> tuple[Samples, np.ndarray]:
     """The bundled recording's windows, and the wearer of each."""
     source = Source([bundled.WATCH], target="exercise", group="subject")
-    windows = read_recording(source, WINDOW, HOP, labelled=True)
+    windows = read_recording(source, window, HOP, labelled=True)
     assert windows.windows
     return windows, bundled.watch().groups[windows.windows.starts]
 
