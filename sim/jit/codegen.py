@@ -231,6 +231,8 @@ class _Generator:
         )
         if kind in _BINARY:
             value = self._op(f"{kind} i{size} {a}, {others[0]}")
+        elif kind == "xnor":
+            value = self._op(f"xor i{size} {self._op(f'xor i{size} {a}, {others[0]}')}, -1")
         elif kind in ("pos", "not", "neg"):
             start = {"pos": "or i{} 0", "not": "xor i{} -1", "neg": "sub i{} 0"}[kind]
             value = self._op(f"{start.format(size)}, {a}")

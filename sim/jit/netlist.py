@@ -21,7 +21,7 @@ _SCRIPT = (
     "opt_clean; memory_collect; flatten -noscopeinfo; scc -set_attr loop 1; write_json design.json"
 )
 
-_BITWISE = {"and", "or", "xor", "not", "pos"}
+_BITWISE = {"and", "or", "xor", "xnor", "not", "pos"}
 _ARITHMETIC = {"add", "sub", "mul", "neg"}
 _COMPARISONS = {"eq", "ne", "lt", "le", "gt", "ge"}
 _LOGIC = {"logic_and", "logic_or", "logic_not"}
