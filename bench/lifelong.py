@@ -22,8 +22,9 @@ from bench.lifelong_peers import Window, with_forest
 NODES, ORDERS = 256, 5
 NOISE, NOISY_ROWS = 0.1, (10_000, 90_000, 900_000, *[1_000_000] * 9)
 LESSON_ROWS, SPARE_NODES, BURSTS = 200, 128, (10, 50)
+STYLES = "o-", "s--", "d-.", "^:"
 BUNDLED = {"`statlog`": bundled.statlog, "`pines`": bundled.pines}
-OURS, THESIS, RIVER = "Lifelong", "The thesis' rule", "river's forest"
+OURS, THESIS, TUNED, RIVER = "Lifelong", "Thesis", "Thesis, ρ tuned ahead", "river's forest"
 
 
 def model(dynamics: str = "lifelong", **params: Any) -> SupervisedART:
@@ -94,7 +95,7 @@ def prequential(learner: Any, X: np.ndarray, y: np.ndarray) -> float:
     return float(right / len(y))
 
 
-def thesis(X: np.ndarray, y: np.ndarray) -> SupervisedART:
+def tuned(X: np.ndarray, y: np.ndarray) -> SupervisedART:
     """At the vigilance that it would choose if it saw all the rows first."""
     return model("flying", vigilance=model("flying", shuffle=True).fit(X, y).vigilance_)
 
@@ -103,7 +104,7 @@ def draw(curves: dict[str, dict[str, list[float]]]) -> None:
     figure = Figure(figsize=(9, 3.2), layout="constrained")
     panels = figure.subplots(1, len(curves), sharey=True)
     for axes, (name, lines) in zip(panels, curves.items(), strict=True):
-        for (learner, scores), style in zip(lines.items(), ("o-", "s--", "^:"), strict=True):
+        for (learner, scores), style in zip(lines.items(), STYLES, strict=True):
             axes.plot(range(1, len(scores) + 1), 100 * np.array(scores), style, label=learner, ms=4)
         axes.set(title=name.strip("`"), xlabel="Classes taught, one after another", ylim=(0, 103))
         axes.locator_params("x", integer=True)
@@ -117,7 +118,7 @@ def orders(found: dict[str, Split]) -> str:
     rows, curves = [], {}
     for name, split in found.items():
         X, y = split.X_train, split.y_train
-        learners = {OURS: model(), THESIS: thesis(X, y), "window": window(X, y)}
+        learners = {OURS: model(), THESIS: model("flying"), TUNED: tuned(X, y), "": window(X, y)}
         for by_class in False, True:
             trials = [lessons(split, seed, by_class) for seed in range(ORDERS)]
             taught = {key: [copy.deepcopy(x) for _ in trials] for key, x in learners.items()}
@@ -127,7 +128,7 @@ def orders(found: dict[str, Split]) -> str:
             }
             river = with_forest(progress, *trials[0])[0] if name in BUNDLED else None
             if river and by_class:
-                curves[name] = {OURS: runs[OURS][0], THESIS: runs[THESIS][0], RIVER: river}
+                curves[name] = {key: runs[key][0] for key in (OURS, THESIS, TUNED)} | {RIVER: river}
             alarms = np.mean([~x.classify(split.X_test).familiar for x in taught[OURS]])
             ours, *peers = (run[:, -1] for run in runs.values())
             rows.append(
@@ -145,12 +146,13 @@ def orders(found: dict[str, Split]) -> str:
 ## Any order
 
 Test accuracy after one pass from empty: the mean of {ORDERS} orders, with our standard deviation.
-The thesis' rule is `flying`, in as many nodes, at the vigilance that it chooses from all the rows.
+The thesis' rule is `flying`, in as many nodes, at the vigilance that it takes from its first batch,
+and at the one that it would choose if it saw all the rows ahead.
 The window is 1-NN on the last rows that fit in our memory. river is slow, and ran on the first
 order of the bundled sets. The last column is the share of test rows that we call unfamiliar, at
 `unfamiliar=0.05`; the digits' test rows are by new writers.
 
-{table(("Data", "Order", OURS, THESIS, "Window", RIVER, "False alarms"), rows)}
+{table(("Data", "Order", OURS, THESIS, TUNED, "Window", RIVER, "False alarms"), rows)}
 
 ![Accuracy as the classes arrive, in the first order](../img/lifelong.png)"""
 
@@ -161,7 +163,7 @@ def drift() -> str:
         stream = np.load(Path(folder, "streams", f"{name}.npz"))
         (X,), y = coded(stream["X"], stream["y"]), stream["y"]
         river, kilobytes = with_forest(prequential, stream["X"], y)
-        peers = thesis(X, y), window(X, y), window(X, y, 5)
+        peers = tuned(X, y), window(X, y), window(X, y, 5)
         rows.append(
             [
                 name,
@@ -171,7 +173,7 @@ def drift() -> str:
                 f"{(y[1:] == y[:-1]).mean():.1%}",
             ]
         )
-    header = "Stream", OURS, THESIS, "Window, 1-NN", "Window, 5-NN", RIVER, "The last label"
+    header = "Stream", OURS, TUNED, "Window, 1-NN", "Window, 5-NN", RIVER, "The last label"
     return f"""\
 ## Drift
 
@@ -293,7 +295,7 @@ def speed(found: dict[str, Split]) -> str:
 ## Speed
 
 Millions of rows a second through `partial_fit` and `predict`, in CPU time on one core, for 200,000
-rows. [The chip](lifelong_chip.md) has its own page.
+rows.
 
 {table(("Data", "Features", "Learned", "Classified"), rows)}"""
 
