@@ -61,7 +61,7 @@ class Oracle:
         self.nodes: list[Node] = []  # in address order
         self.fixed = self.arithmetic == "fixed"
         self.one: Any = (2**self.bits - 1) * 2**self.frac_bits if self.fixed else 1.0
-        self.alpha_q = max(1, nearest(4 * decimal(self.alpha) * self.one))
+        self.alpha_q = max(1, nearest(4 * decimal(self.alpha) * int(self.one)))
         self.beta_q = max(1, nearest(256 * decimal(self.beta)))
         self.k = min(max(round(-math.log2(self.alpha)), 1), 10)
 

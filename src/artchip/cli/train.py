@@ -38,6 +38,7 @@ def train(
     """Train on all rows, and measure accuracy on folds or on --test."""
     from artchip.model.sensor.picking import MOST_FEATURES
     from artchip.workflows import training
+    from artchip.workflows.answers import members
     from artchip.workflows.parallel import Workers
     from artchip.workflows.recipe import Recipe
 
@@ -61,11 +62,13 @@ def train(
     save_model(trained.model, trained.samples.schema, output)
     for note in trained.notes:
         say(note)
-    summary = _summary(trained) | {"model": output, "report": report}
+    summary: dict[str, Any] = _summary(trained) | {"model": output, "report": report}
     classes = "" if cluster else f" in {counted(len(samples.classes), 'class')}"
+    lifelong = members(trained.model)[0].rules_.dynamics == "lifelong"  # which has a radius instead
+    vigilance = "" if lifelong else f" at vigilance {summary['vigilance']}"
     learned = (
         f"Learned {counted(trained.learned, samples.unit)}{classes}: "
-        f"{counted(summary['nodes'], 'node')} at vigilance {summary['vigilance']}."
+        f"{counted(summary['nodes'], 'node')}{vigilance}."
     )
     return Result("\n".join([learned, *trained.findings, wrote(output, report)]), summary)
 

@@ -9,6 +9,7 @@ from artchip.data import bundled
 from artchip.data.rows import Samples
 from artchip.data.source import Source
 from artchip.hw.sizing import as_on_core, size_core
+from artchip.hw.spec import Ports
 from artchip.progress import Progress
 from artchip.sim.integration import write_folder
 from artchip.sim.sensor import differing
@@ -71,7 +72,7 @@ def run_sensor_demo(folder: Path, progress: Progress) -> SensorDemo:
         files = {"model": folder / "model.json", "core": folder / "core"}
         test.schema.store(model)
         model.save(files["model"])
-        spec = size_core(model, 1, model.n_features_in_, ports="parts")
+        spec = size_core(model, 1, model.n_features_in_, ports=Ports.PARTS)
         write_folder(model, spec, files["core"], progress=progress)
 
         board, twin = SensorBoard(model, spec, progress), as_on_core(model, spec)

@@ -157,11 +157,11 @@ class Playback:
             X = feature_values(table, self._channels, self._fills, may_be_empty=True)
             usable = ~np.isnan(X).any(axis=1)
             firsts, numbers = self._seams.firsts(table, usable)[usable], table.cells.index
-            missing += np.count_nonzero(~usable)
+            missing += int((~usable).sum())
             first_missing = first_missing or next(iter(numbers[~usable]), 0)
             if not usable.any():
                 continue
-            stretches += np.count_nonzero(firsts)
+            stretches += int(firsts.sum())
             if firsts[0]:
                 kept, due = kept[:0], 0
             X = np.concatenate([kept, X[usable]])
