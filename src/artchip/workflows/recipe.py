@@ -83,7 +83,7 @@ class Recipe:
         if self.board:
             features = min(self.max_features, samples.X.shape[1])
             notes.append(_fit_board(network, self.board, features, samples))
-        elif network.dynamics == Dynamics.LIFELONG and network.budget and not network.capacity:
+        elif _is_lifelong(network) and network.budget and not network.capacity:
             network.set_params(capacity=_with_spares(network.budget))
         return Menu([Candidate("the model", Picker(network, front_end, self.max_features))], notes)
 
@@ -92,7 +92,7 @@ class Recipe:
         open_to_it = supervised.memory == "tags" and supervised.arithmetic == "fixed"
         chosen = self.cluster or self.params.keys() & {"dynamics", "vigilance"}
         if self.board and open_to_it and not chosen:
-            supervised.set_params(dynamics=Dynamics.LIFELONG.value)  # because a board's memory is finite
+            supervised.set_params(dynamics=Dynamics.LIFELONG.value)  # its memory is finite
         return _clusterer(supervised) if self.cluster else supervised
 
     def _rivals(self, network: SupervisedART, classes: int) -> list[Candidate]:
@@ -122,6 +122,10 @@ def _clusterer(supervised: SupervisedART) -> FuzzyART:
     return estimator.set_params(**given | {"vigilance": supervised.vigilance})
 
 
+def _is_lifelong(network: Any) -> bool:
+    return network.get_params().get("dynamics") == Dynamics.LIFELONG  # a clusterer has none
+
+
 def _with_spares(budget: int) -> int:
     """A lifelong memory in which a new class or two need displace nothing."""
     return budget + max(budget // 4, 2 * _NODES_A_CLASS)
@@ -130,7 +134,7 @@ def _with_spares(budget: int) -> int:
 def _fit_board(network: Any, board: str, features: int, samples: Samples) -> str:
     from artchip.boards.plan import node_budget  # Amaranth is slow to import
 
-    if network.dynamics == Dynamics.LIFELONG:
+    if _is_lifelong(network):
         room = node_budget(network, board, features, len(samples.classes), spare_nodes=0)
         budget = min(network.budget or _MOST_ON_A_BOARD, max(1, 4 * room // 5))
         network.set_params(budget=budget, capacity=min(room, _with_spares(budget)))
