@@ -5,6 +5,7 @@ python -m bench.thesis
 
 import numpy as np
 
+from artchip.data import bundled
 from artchip.data.bundled import PINES_CLASSES
 from artchip.data.schema import Schema
 from artchip.files import write_text
@@ -16,10 +17,10 @@ from bench import thesis_trials as trials
 from bench.common import PICTURES, table
 from bench.map_field import MUCH, bits_at_thesis_size
 from bench.thesis_claims import ALIKE, CLAIMS, FASTER
+from bench.thesis_tags import PAGE, section
 from bench.thesis_trials import DRAWS, DYNAMICS, SETTINGS, TRAINING_PIXELS, Data, Results
 from examples import circle_in_square
 
-PAGE = PICTURES.parent / "thesis.md"
 # Table 7-1, as far as our copy preserves it.
 THEIRS = {
     0.98: ("87.05%, 1,252", "86.04%, 1,241", "85.73%, 1,214", "66.71%, 120"),
@@ -68,7 +69,7 @@ Accuracies count as equal within {ALIKE} points, and faster means {FASTER} times
 networks are compared at ρ, β = {SETTINGS[0]}. The searches cluster 2,000 rows at ρ = 0.9, with
 room for 1,024 nodes.
 
-The last claim is that one module makes a much cheaper chip than a map field. The thesis gives no
+Another claim is that one module makes a much cheaper chip than a map field. The thesis gives no
 figure. **{"Held" if saved >= MUCH else "Not held"}** at the thesis' own size: tags save {saved:.0%}
 of the memory bits, where "much" is taken as {MUCH:.0%}.
 [Benchmarks](benchmarks/map_field.md) has the routed cores, and the larger
@@ -210,6 +211,7 @@ def main() -> None:
     sections = (
         introduction(pines),
         claims(results),
+        section([bundled.pines(), bundled.statlog()]),
         maps(pines),
         sizes(pines),
         confusion(pines),

@@ -13,7 +13,7 @@ from artchip.model.family.base import ORDER_HELP
 from artchip.model.family.direction import DirectionModule, DirectionRule, directions, threshold
 from artchip.model.family.rule import Keys, Nodes, number
 from artchip.model.family.search import NO_NODE
-from artchip.model.family.transmitters import SIGNAL, STEP, Circuit, S, X, run
+from artchip.model.family.transmitters import SIGNAL, STEP, Circuit, E, S, X, run
 
 # Steps of one winner that make a resonance. Strong features release their transmitter first, so
 # until then field b exaggerates them, and a node that learned from it would drift.
@@ -74,7 +74,14 @@ class ART3Rule(DirectionRule):
             down[:, node] += self.beta * (circuit.b[2, X] - down[:, node])
             return node
         pattern = sample * (sample >= theta)
-        up[:, count] = SIGNAL * pattern / np.linalg.norm(pattern)
+        pattern /= np.linalg.norm(pattern)
+        if count:
+            # Field b's exaggeration can reset even a node that equals the row. A twin would too.
+            first = int((pattern @ up[:, :count]).argmax())
+            cosine = pattern @ up[:, first] / (E + np.linalg.norm(up[:, first]))
+            if nodes.tags[first] == tag and np.sqrt((1 + cosine) / 2) >= self.vigilance:
+                return first
+        up[:, count] = SIGNAL * pattern
         down[:, count] = _TOP_DOWN * up[:, count]
         nodes.tags[count], nodes.count = tag, count + 1
         return count
@@ -82,7 +89,7 @@ class ART3Rule(DirectionRule):
 
 @with_parameters(
     vigilance="ρ, from 0 to 1: the least cosine of half the angle between the input and feature "
-    "fields. 0.98 allows 23°. Above 0.9999 nothing resonates.",
+    "fields. 0.98 allows 23°.",
     theta="θ, from 0 to 1. Features below it, once a row has unit length, are noise and count "
     "as 0. None is the paper's 0.3, or 0.9 / √M for more than nine features, so that no row is "
     "all noise.",

@@ -1,6 +1,7 @@
 """What the estimators without a core do around their rule: fit, predict, save and load."""
 
 import os
+from abc import ABC, abstractmethod
 from copy import deepcopy
 from typing import Any, ClassVar, Self
 
@@ -21,7 +22,7 @@ ORDER_HELP = {"random_state": "The seed of that order."}
 _OF_FIT = "epochs", "shuffle", "random_state"
 
 
-class FloatEstimator(BaseEstimator):
+class FloatEstimator(BaseEstimator, ABC):
     """Nodes that learn by the rule of a module, which for a clusterer is itself."""
 
     KIND: ClassVar[str]  # its name in a model file
@@ -83,9 +84,9 @@ class FloatEstimator(BaseEstimator):
         self._nodes = Nodes(weights, np.zeros(len(weights)))
         return self
 
+    @abstractmethod
     def _module(self) -> tuple[type[Rule], Keys]:
         """The module's rule and arguments."""
-        raise NotImplementedError
 
     def _take_up(self, rule: type[Rule], params: Keys) -> None:
         check_params(**{name: params[name] for name in _OF_FIT})
@@ -119,7 +120,7 @@ class FloatEstimator(BaseEstimator):
         order = np.arange(len(X))
         if whole and params["shuffle"]:
             order = check_random_state(params["random_state"]).permutation(len(X))
-        samples, winners = self._rule.encode(X)[order], np.empty_like(order)
+        samples, winners = self._rule.encode(X).take(order, axis=0), np.empty_like(order)
         for _ in range(params["epochs"] if whole else 1):
             winners[order] = self._rule.learn(self._nodes, samples, tags[order])
         return winners

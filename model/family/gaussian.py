@@ -37,15 +37,17 @@ def _measure(layer: Layer, count: int, x: np.ndarray) -> None:
 def _update(layer: Layer, node: int, x: np.ndarray, new: bool) -> None:
     weights, m = layer.weights, len(x)
     n = 1.0 if new else weights[-2, node] + 1
-    height = np.log(n)
+    rate, product, logs = 1 / n, 1 / n**2, 0.0
     for i in range(m):
         mean, variance = x[i], layer.constants[i]
         if not new:
-            mean = weights[i, node] + (x[i] - weights[i, node]) / n
-            variance = (1 - 1 / n) * weights[m + i, node] + (x[i] - mean) ** 2 / n
+            mean = weights[i, node] + rate * (x[i] - weights[i, node])
+            variance = (1 - rate) * weights[m + i, node] + rate * (x[i] - mean) ** 2
         weights[i, node], weights[m + i, node] = mean, variance
-        height -= 0.5 * np.log(variance)
-    weights[-2, node], weights[-1, node] = n, height
+        product *= variance
+        if not 1e-50 < product < 1e50:  # logarithms are slow, so take one only when it is needed
+            product, logs = 1.0, logs + np.log(product)
+    weights[-2, node], weights[-1, node] = n, -0.5 * (logs + np.log(product))
 
 
 @kernel
@@ -74,7 +76,7 @@ def _deviations(sigma: Any, features: int) -> np.ndarray:
 
 
 def _check_size(X: np.ndarray) -> None:
-    if abs(X).max(initial=0) > _LARGEST:
+    if max(X.max(initial=0), -X.min(initial=0)) > _LARGEST:
         raise InputError("X has values beyond ±1e100, whose squares would overflow; rescale it")
 
 

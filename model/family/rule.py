@@ -12,7 +12,7 @@ from artchip.model.family.search import NO_NODE, Layer
 Keys = dict[str, Any]
 
 # Rows a kernel call: room is made for all of them to commit, and Ctrl-C waits for the call.
-_CHUNK = 256
+_CHUNK = 1024
 
 
 def number(name: str, value: Any, low: float, high: float, otherwise: str = "") -> float:
@@ -78,7 +78,7 @@ class Rule(ABC):
         for start in range(0, len(rows), _CHUNK):
             part = rows[start : start + _CHUNK]
             nodes.reserve(len(part))
-            winners[part] = self._learn_chunk(nodes, samples[part], tags[part])
+            winners[part] = self._learn_chunk(nodes, samples.take(part, axis=0), tags[part])
         return winners
 
     def classify(self, nodes: Nodes, samples: np.ndarray) -> np.ndarray:

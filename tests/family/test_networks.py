@@ -154,6 +154,11 @@ def test_art3_stays_on_the_first_node_at_a_lower_vigilance():
     assert 0.9 < search.match[-1] < 0.98
 
 
+@pytest.mark.parametrize("vigilance", [0.98, 0.9999])
+def test_art3_gives_equal_rows_one_node(vigilance):
+    assert ART3(vigilance).fit(np.tile([0.75, 0.39, 0.31, 0.31, 0.31], (5, 1))).n_nodes_ == 1
+
+
 def test_art3_learns_without_losing_a_graded_pattern():
     X = np.tile([5.9, 2.8, 4.3, 1.3], (1000, 1))
     assert ART3(theta=0).fit(X).n_nodes_ == 1
