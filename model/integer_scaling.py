@@ -66,7 +66,8 @@ class IntegerScaling:
 def _line(low: float, high: float, least: float, most: float, bits: int) -> Line:
     top, (first, last) = (1 << bits) - 1, _inside(low, high)
     rate = top / (Fraction(high) - Fraction(low))
-    start = min(max((first - Fraction(low)) * rate, Fraction(0)), Fraction(top))
+    offset: Fraction = (first - Fraction(low)) * rate
+    start: Fraction = min(max(offset, Fraction(0)), Fraction(top))
     start += Fraction(1, 2) + _ABOVE_FLOAT_ERROR
     slope, offset = (math.ceil(value * (1 << POINT)) for value in (rate * (first < last), start))
     alone = Scaling(np.array([low]), np.array([high]), bits)

@@ -57,7 +57,7 @@ def _telling_gaps(fmt: Format, gaps: np.ndarray) -> list[int]:
     for side, parity in product([excess < 0, excess >= 0], range(2)):
         among = np.flatnonzero(side & (whole % 2 == parity))
         picks.update(among[np.argsort(abs(excess[among]), kind="stable")[:1]])
-    return gaps[sorted(picks)].tolist()
+    return np.sort(gaps[list(picks)]).tolist()
 
 
 def _learning_steps(spec: CoreSpec) -> Iterator[Commands]:
@@ -103,7 +103,7 @@ def _close_choices(spec: CoreSpec) -> Iterator[Commands]:
     for index, pair in enumerate(_close_pairs(spec)):
         chosen = places[0], places[1 if index % 2 else -1]
         for order in pair, pair[::-1]:
-            yield from (_node(spec, *node, *at) for node, at in zip(order, chosen, strict=True))
+            yield from (_node(spec, s, d, *at) for (s, d), at in zip(order, chosen, strict=True))
             yield messages.classify(spec, _flat(spec.format))
         yield _node(spec, *worst, *chosen[1])
 

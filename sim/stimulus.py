@@ -191,7 +191,7 @@ class Stimulus:
         threshold = self.radius() if op == Op.SET_RADIUS else self.threshold()
         if rng.random() < 0.2:
             threshold = rng.choice(
-                [rng.integers(1 << spec.overlap_bits), spec.format.input_norm + 1]
+                [int(rng.integers(1 << spec.overlap_bits)), spec.format.input_norm + 1]
             )
         command = messages.set_threshold(spec, op, threshold)
         if rng.random() < 0.15:

@@ -64,7 +64,7 @@ class Pins:
         storage: Storage | None = None,
     ) -> None:
         core, self.flash = Core(spec, image), storage and storage.flash
-        store = storage and FlashStore(core, storage.layout, clock_hz=CLOCK_HZ)
+        store = FlashStore(core, storage.layout, clock_hz=CLOCK_HZ) if storage else None
         design = SerialCore(store or core, clock_hz=CLOCK_HZ, baud=DEFAULT_BAUD, store=store)
         self._pause = _STEP_BYTES * (8 if storage else 1)  # a flash keeps it waiting for long
         self._verilog = to_verilog(design, "artchip_serial")

@@ -10,7 +10,7 @@ from artchip.hw.commands import Op, Status, core_signature
 from artchip.hw.core import Core
 from artchip.hw.image import Image
 from artchip.hw.pipeline import index_of, one_of, queue, register
-from artchip.hw.spec import CoreSpec, ceil_div
+from artchip.hw.spec import ClassMemory, CoreSpec, ceil_div
 from artchip.model.format import Format
 from artchip.model.rules import Rules
 
@@ -27,7 +27,7 @@ def art_b_spec(spec: CoreSpec) -> CoreSpec:
     return CoreSpec(
         Format(classes, bits=1, frac_bits=0, alpha=0.5, beta=1.0),
         Rules(dynamics="fixed", choice="difference"),
-        class_memory="none",
+        class_memory=ClassMemory.NONE,
         depths=(classes,),
         classes=1,
         lanes=1,

@@ -24,7 +24,7 @@ class Opcode(IntEnum):
     RELEASE_POWER_DOWN = 0xAB
 
 
-class Access(enum.Enum, shape=2):  # type: ignore[call-arg, misc]
+class Access(enum.Enum, shape=2):  # type: ignore[call-arg]
     READ = 0
     PROGRAM = 1
     ERASE_SECTOR = 2
@@ -119,7 +119,7 @@ class SpiFlash(wiring.Component):
                     m.next = "OPCODE"
             with m.State("OPCODE"):
                 with m.Switch(kind):
-                    for access in Access:
+                    for access in Access:  # type: ignore[attr-defined]
                         with m.Case(access):
                             send(Opcode[access.name], 8, place[3])
                 with after(16):

@@ -85,9 +85,7 @@ class FlashStore(wiring.Component):
         self._status, self._reading = register(Status, "status"), register(1, "reading")
         # Reflected, as zlib's is, since the bits go in one at a time.
         start = int(f"{layout.seed ^ (1 << CRC_BITS) - 1:032b}"[::-1], 2)
-        algorithm = crc.Algorithm(
-            **vars(crc.catalog.CRC32_ISO_HDLC) | {"initial_crc": start}  # type: ignore[arg-type]
-        )
+        algorithm = crc.Algorithm(**vars(crc.catalog.CRC32_ISO_HDLC) | {"initial_crc": start})
         self._crc = algorithm(data_width=1).create()
         super().__init__(
             dict(core_signature(spec).members)

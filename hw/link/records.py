@@ -159,7 +159,7 @@ class Records(wiring.Component):
                     m.next = "IDLE"
         return m
 
-    def _any(self, ops: Iterable[int]) -> Value:
+    def _any(self, ops: Iterable[Any]) -> Value:
         return Cat(self._is[op] for op in ops).any()
 
     def _segments(self) -> tuple[list[_Segment], int]:

@@ -16,7 +16,8 @@ _CHUNK = 1024
 
 
 def number(name: str, value: Any, low: float, high: float, otherwise: str = "") -> float:
-    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not low <= value <= high:
+    real = isinstance(value, numbers.Real) and not isinstance(value, bool)
+    if not (real and low <= value <= high):
         raise InputError(
             f"{name} must be a number from {low:g} to {high:g}{otherwise}, not {value!r:.60}"
         )
@@ -90,7 +91,7 @@ class Rule(ABC):
 
     def patterns(self, samples: np.ndarray) -> np.ndarray:
         """Which samples the network can see."""
-        return samples.any(axis=1) if self.IGNORES_ZEROS else np.ones(len(samples), bool)
+        return np.asarray(samples.any(axis=1) | (not self.IGNORES_ZEROS))
 
     def _learn_chunk(self, nodes: Nodes, samples: np.ndarray, tags: np.ndarray) -> np.ndarray:
         layer, winners = self._layer(nodes, samples), np.empty(len(samples), np.int64)

@@ -89,7 +89,7 @@ def _contenders(rule: Arithmetic, bank: Bank, scan: Scan, rows: int, tag: int) -
 
 @step
 def _distance(bank: Bank, scan: Scan, node: int) -> int:
-    return np.int64(bank.norms[node]) - np.int64(scan.overlaps[node])
+    return np.int64(bank.norms[node]) - np.int64(scan.overlaps[node])  # type: ignore[return-value]
 
 
 @step
@@ -144,7 +144,7 @@ def _least_worthy(bank: Bank, ledger: Ledger, capacity: int, tag: int) -> int:
     for node in range(capacity):
         key = np.int32(ledger.worths[node] << 16 | node)
         least = min(least, key if bank.codes[node] == np.int32(tag) else none)
-    return least & 0xFFFF
+    return least & 0xFFFF  # type: ignore[return-value]
 
 
 @step

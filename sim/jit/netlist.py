@@ -65,7 +65,8 @@ def read_netlist(verilog: str, folder: Path) -> Netlist:
     text = (folder / "design.json").read_bytes()
     (top,) = msgspec.json.decode(text)["modules"].values()
 
-    netlist, high = Netlist(), set()
+    netlist = Netlist()
+    high: set[Any] = set()
     for name, port in top["ports"].items():
         ports = netlist.inputs if port["direction"] == "input" else netlist.outputs
         ports[name] = _nets(port["bits"])

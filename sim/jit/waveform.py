@@ -1,7 +1,7 @@
 """Recorded cycles as a VCD file."""
 
 from collections.abc import Mapping
-from typing import TextIO
+from typing import Any, TextIO
 
 import numpy as np
 from vcd import VCDWriter
@@ -16,7 +16,7 @@ def write_vcd(
 ) -> None:
     """`trace` is the state just before each rising edge, from cycle `first` on."""
     with VCDWriter(file, timescale="1 ns", date="", init_timestamp=_PERIOD * first) as writer:
-        variables = {}
+        variables: dict[tuple[int, int], Any] = {}
         for path, (word, width) in signals.items():
             *scope, name = "top", *path.split()
             if (word, width) in variables:

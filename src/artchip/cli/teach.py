@@ -57,7 +57,8 @@ def teach(
     shown = list(samples.classes) if samples else []
     classes, front_end = list(dict.fromkeys(known + shown)), getattr(network, "front_end_", None)
     test = data.read_test(samples.schema if samples else schema, classes, front_end)
-    lesson = teaching.Lesson(*((samples.X, samples.y) if samples else (np.empty(0), None)), forget)
+    X, y = (samples.X, samples.y) if samples else (np.empty(0), None)
+    lesson = teaching.Lesson(X, y, forget)
     if samples:
         schema = schema.taught(samples.schema)
         # A board keeps the names of numbered classes from the moment it is loaded.

@@ -70,7 +70,8 @@ class Seams:
     def firsts(self, table: Table, usable: np.ndarray) -> np.ndarray:
         """For each row, whether it begins a stretch, if it is usable."""
         numbers = table.cells.index.to_numpy()
-        number, takes, times = self._before or (-1, None, dict[str, float]())
+        times: dict[str, float]
+        number, takes, times = self._before or (-1, None, {})
         firsts = np.diff(numbers, prepend=number) != 1
         firsts[1:] |= ~usable[:-1]
         for name in self.takes:
