@@ -31,7 +31,7 @@ THESIS = 1252, 13, 6  # nodes, classes, bands
 FEATURES, LANES, PROBES, CLOCK_MHZ = 2, 2, 500, 125
 MUCH = 0.25  # the saving that we would call much cheaper
 
-_ARRAY = re.compile(r"^\s*reg (?:\[(\d+):0\] )?\S+\s+\[(\d+):0\];", re.MULTILINE)
+_ARRAY = re.compile(r"\breg\s+(?:\[(\d+):0\] )?\S+ \[0:(\d+)\];")
 
 
 @dataclass(frozen=True)

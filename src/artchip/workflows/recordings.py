@@ -158,7 +158,7 @@ class Playback:
             usable = ~np.isnan(X).any(axis=1)
             firsts, numbers = self._seams.firsts(table, usable)[usable], table.cells.index
             missing += int((~usable).sum())
-            first_missing = first_missing or next(iter(numbers[~usable]), 0)
+            first_missing = first_missing or int(next(iter(numbers[~usable]), 0))
             if not usable.any():
                 continue
             stretches += int(firsts.sum())
@@ -166,7 +166,7 @@ class Playback:
                 kept, due = kept[:0], 0
             X = np.concatenate([kept, X[usable]])
             runs = _runs(np.concatenate([np.zeros(len(kept), bool), firsts]))
-            longest = max(longest, np.diff(runs).max())
+            longest = max(longest, int(np.diff(runs).max()))
             runs[0, 0] = due
             starts = window_starts(runs, window, hop)
             if len(starts):
