@@ -10,8 +10,7 @@ from bench.common import table
 NM500 = 0.76e6, 1.3e6, 1.31
 
 BUILDS = {
-    "`--fastest`": lambda: routed(fitted(), "ulx3s", fastest=True),
-    "`--lanes 16`": lambda: routed(fitted(), "ulx3s", lanes=16),
+    "`--fastest`": lambda: routed(fitted(), "ulx3s", fastest=True, flash=False),
 }
 FIGURES = ["Classified a second", "Learned a second", "Latency"]
 
@@ -59,7 +58,7 @@ def run() -> str:
     return f"""# The chip
 
 `python -m bench chip` builds each core for the ULX3S-85F at speed grade 6, as `artchip build` does,
-with the serial link, using {TOOLS}. Rates are the clock that the routed design meets, over the
+with the serial link and `--no-flash`, using {TOOLS}. Rates are the clock that the routed design meets, over the
 core's cycles. The [serial link](boards.md) is far slower.
 
 The NM500 is NeuroMem's learning chip, with another algorithm. Its figures are from its manual.

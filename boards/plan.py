@@ -134,7 +134,7 @@ def plan(
         notes.append(f"These {spec.lanes} lanes make no chains, and may take hours to route.")
     if lasting:
         notes += _flash_notes(shapes, plain, spec)
-    clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board))).mhz)
+    clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board, shapes != plain))).mhz)
     return Plan(
         shapes.board, spec, shapes.estimate(spec), clock, tuple(notes), shapes != plain, program
     )
@@ -156,9 +156,13 @@ def _flash_notes(shapes: Shapes, plain: Shapes, spec: CoreSpec) -> list[str]:
     if shapes.board != plain.board:
         notes.append("The nodes lie in SPRAM, and are loaded from the flash at power-up.")
     faster = plain.best(replace(spec, prune=False))
-    if faster and not spec.prune and (gain := scan_cycles(spec) / scan_cycles(faster)) > 1.2:
+    if faster and (gain := _speed(faster, plain) / _speed(spec, shapes)) > 1.15:
         notes.append(f"With --no-flash the core would be {gain:.1f} times as fast.")
     return notes
+
+
+def _speed(spec: CoreSpec, shapes: Shapes) -> float:
+    return expected_clock(spec, shapes.board, shapes.wrapping == Wrapping.FLASH) / scan_cycles(spec)
 
 
 def node_budget(

@@ -26,6 +26,7 @@ _MOST_CHAINS = 8  # one register feeds all their heads
 # The logic that the open tools route in a few minutes; at all; and at all if its wires are short.
 _QUICK_LUTS, _ROUTABLE_LUTS, _LOCAL_LUTS = 10_000, 26_000, 42_000
 _SHALLOW_LANES = 32  # the most that have been routed in LUT RAM
+_STORE_MHZ = 80  # beside a large core, the flash store has the slowest path
 _PRUNED_LANES = 8  # the row filter is as wide as half the lanes, and a narrow one is slow
 
 
@@ -39,7 +40,7 @@ def for_family(spec: CoreSpec, family: Family) -> CoreSpec:
     return replace(spec, ram_registers=family.ram_registers, queue=None if family.lut_ram else 2)
 
 
-def expected_clock(spec: CoreSpec, board: Board) -> float:
+def expected_clock(spec: CoreSpec, board: Board, flash: bool) -> float:
     """A clock that the routed core should meet. A build that misses it tries again lower."""
     fmt, family = spec.format, board.family
     product = spec.overlap_bits, layouts.key_bits(spec)
@@ -51,7 +52,8 @@ def expected_clock(spec: CoreSpec, board: Board) -> float:
         (0.92, not spec.chains and (spec.fold > 1 or spec.lanes.bit_count() > 1)),
         (0.95, spec.prune),
     ]
-    return board.clock_mhz * min((share for share, applies in slower if applies), default=1)
+    mhz = board.clock_mhz * min((share for share, applies in slower if applies), default=1)
+    return min(mhz, _STORE_MHZ) if flash else mhz
 
 
 @dataclass(frozen=True)
