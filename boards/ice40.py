@@ -72,7 +72,7 @@ class Ice40(Family):
         "counters": 34.5,
         "link": 771,
         "link port": 1.54,
-        "store": 466,
+        "store": 666,
         "store port": 4.09,
         "whole ports": 2.1,
         "part": 3.89,

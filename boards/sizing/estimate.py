@@ -23,7 +23,7 @@ from artchip.model.format import BETA_BITS
 from artchip.model.rules import Choice
 
 _LUT_RAM = 16, 4  # a cell's depth and width, which Yosys prices at 4
-_FRONT_END_LUTS = 660
+_FRONT_END_LUTS = 460
 _SOFT_PRODUCT = 2.5  # logic cells for each pair of bits, where a part has no multiplier
 
 
