@@ -172,7 +172,7 @@ class Playback:
             if len(starts):
                 ends = numbers[usable][starts + window - 1 - len(kept)].to_numpy()
                 yield table, self._front_end.transform(X, starts), ends
-            due = runs[-1, 0] + hop * np.count_nonzero(starts >= runs[-1, 0])
+            due = int(runs[-1, 0]) + hop * int(np.count_nonzero(starts >= runs[-1, 0]))
             kept, due = X[due:], max(0, due - len(X))
         if longest < window:
             raise _too_short(longest, window, stretches + missing > 1)
