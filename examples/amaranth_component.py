@@ -59,7 +59,7 @@ def main():
     X = np.vstack([rng.normal([5, 0.5], [1, 0.1], (50, 2)), rng.normal([60, 3], [3, 0.3], (50, 2))])
     model = SupervisedART(vigilance=0.85, input_range=([0, 0], [100, 10]))
     model.fit(X, ["idle"] * 50 + ["running"] * 50)
-    states = [*model.code_labels_, "cavitating"]  # by class code; the last takes the spare one
+    states = [*model.code_labels_, "cavitating"]  # by tag; the last takes the spare one
     monitor = Monitor(model)
 
     async def send(ctx, reading):

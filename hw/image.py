@@ -58,7 +58,7 @@ class Image:
 
     spec: CoreSpec
     weights: np.ndarray
-    labels: np.ndarray  # class codes
+    labels: np.ndarray  # tags
     numbers: np.ndarray
     threshold: int  # of vigilance
     level: int = -1

@@ -74,7 +74,7 @@ def test_the_chip_is_taught_as_the_model_is(artchip, trained, trees):
     on_chip = artchip("teach m.json yew.csv -o chip.json --json --device sim --lanes 2").json
     assert on_chip | {"model": "model.json"} == on_model and on_chip["committed"]
     assert np.array_equal(load("chip.json").weights_, load("model.json").weights_)
-    assert load("chip.json").metadata_ == load("m.json").metadata_
+    assert load("chip.json").metadata_ == load("model.json").metadata_
 
 
 def test_a_float_model_has_no_core(artchip, trees):
