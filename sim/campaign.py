@@ -100,7 +100,8 @@ class Campaign:
             self._next(Commands.of(Op.FORGET, self._stimulus.labels(1)))
             span = timing.forget_cycles(spec)
         elif aim < 0.6:
-            self._next(Commands.of(Op.READ) if aim < 0.25 else self._stimulus.rewrite())
+            reads = aim < 0.25 or self._loading_pruned()  # such a load takes each number once
+            self._next(Commands.of(Op.READ) if reads else self._stimulus.rewrite())
             span = access + spec.transfers
         for moment in (rng.integers(span), *rng.integers(3, size=int(rng.random() < 0.3))):
             commands = self._take(12)
@@ -108,9 +109,12 @@ class Campaign:
             if len(self._send(commands, misframed=_MISFRAMED, **traffic)) == len(commands):
                 continue
             self.resets += 1
-            if spec.prune and any(reference.loading for reference in self._scoreboard.references):
+            if self._loading_pruned():
                 # A load that may have lost a node must not be sealed.
                 self._next(Commands.of([Op.CLASSIFY, Op.CLEAR]))
+
+    def _loading_pruned(self) -> bool:
+        return self._spec.prune and any(one.loading for one in self._scoreboard.references)
 
     def _time_alone(self, commands: Commands) -> None:
         spec, core = self._spec, self._core

@@ -47,7 +47,7 @@ def refuse_each():
         ("1,024 features", lambda: connect("sim", wide)),
         ("256 classes", lambda: connect("sim", small, spare_classes=10**12)),
         ("65,536 nodes", lambda: connect("sim", small, spare_nodes=10**12)),
-        ("64 lanes", lambda: connect("sim", small, lanes=10**12)),
+        ("256 lanes", lambda: connect("sim", small, lanes=10**12)),
         ("limit", lambda: load(sparse("huge.json", 1 << 34))),
         ("limit", lambda: read_table(sparse("huge.csv", 1 << 34), dialect)),
         ("8,192", lambda: read_table(Path("wide.csv"), dialect)),

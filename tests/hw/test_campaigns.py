@@ -5,7 +5,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from artchip.hw.commands import Status
+from artchip.hw.commands import Op, Status
 from artchip.hw.messages import Commands
 from artchip.sim.campaign import Campaign
 from artchip.sim.device import SimulatedCore
@@ -36,7 +36,7 @@ def test_core_agrees_with_model(name):
     image = Stimulus(OTHERS[name]).image()
     with closing(SimulatedCore(image.spec, image)) as core:
         campaign = Campaign(core, image)
-        campaign.run(10, resets=6)
+        campaign.run(12, resets=6)
     assert campaign.commands > 1500 and campaign.resets > 40
 
 
@@ -45,7 +45,8 @@ def test_a_refused_command_changes_nothing(name):
     """The core is compared with itself here, so a fault that the model shares would show."""
     stimulus = Stimulus(COVERED[name])
     image, stock = stimulus.image(), inventory(COVERED[name].depths)
-    commands = stimulus.commands(1000)
+    rare = Commands.of([Op.SAVE, Op.LOAD, Op.LEARN])  # no core has SAVE
+    commands = Commands.join([stimulus.commands(1000), rare])
     each = [part for at in range(len(commands)) for part in (commands[at : at + 1], stock)]
     with closing(CountedCore(image.spec, image)) as core:
         results = core.run(Commands.join([stock, *each]))
