@@ -36,7 +36,6 @@ class Options(TypedDict, total=False):
     ports: Ports
     chains: int
     engine: Engine
-    forgets: bool
 
 
 def default_spare_nodes(nodes: int) -> int:

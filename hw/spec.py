@@ -65,7 +65,6 @@ class CoreSpec:
     ports: Ports = Ports.WHOLE
     chains: int = 0  # lay the lanes out as this many chains; with 0, one register feeds them all
     engine: Engine = Engine.SCANNING
-    forgets: bool = True  # without FORGET, the driver forgets a class by reloading the others
 
     def __post_init__(self) -> None:
         for name, kind in ("class_memory", ClassMemory), ("ports", Ports), ("engine", Engine):
@@ -178,7 +177,7 @@ class CoreSpec:
         forgets = self.learning and not self.prune and self.class_memory != ClassMemory.NONE
         optional = {
             Op.LEARN: self.learning,
-            Op.FORGET: forgets and self.forgets,
+            Op.FORGET: forgets,
             Op.SET_STATE: bool(self.state_bits),
             Op.GET_STATE: bool(self.state_bits),
             Op.SAVE: False,  # a flash store around the core answers these two
