@@ -1,5 +1,6 @@
 """From a model to the sizes of its core, and back to a model that has the core's limits."""
 
+import warnings
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, TypedDict, TypeVar, Unpack
@@ -101,9 +102,10 @@ def size_core(
         classes = max(classes, len(given))
     if limits is not None and sum(depths) < model.n_nodes_ + (spare_nodes or 0):
         limit = "stack_depth" if memory == ClassMemory.STACKS else "capacity"
-        raise InputError(
+        warnings.warn(
             f"the model's {limit} of {limits} leaves {sum(depths) - model.n_nodes_:,} spare nodes, "
-            f"not {spare_nodes:,}; ask for fewer, or raise the {limit} with set_params"
+            f"not {spare_nodes:,}; raise the {limit} with set_params for more",
+            stacklevel=2,
         )
     lanes = (depths[0] if parallel else DEFAULT_LANES) if lanes is None else int(lanes)
     sizes = {"depths": tuple(depths), "classes": classes, "lanes": lanes, "fold": int(fold)}

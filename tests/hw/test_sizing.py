@@ -138,10 +138,10 @@ def test_a_core_takes_any_vigilance_but_no_more_than_it_has_room_for():
         check_suits(trained(memory="stacks").partial_fit([[9, 9]], [5]), spec)
 
 
-def test_spare_nodes_that_a_capacity_rules_out_are_refused():
+def test_spare_nodes_that_a_capacity_rules_out_are_reported():
     assert size_core(trained(capacity=20), spare_nodes=8).capacity == 20
-    with pytest.raises(InputError, match="capacity of 20 leaves 8 spare nodes, not 9"):
-        size_core(trained(capacity=20), spare_nodes=9)
+    with pytest.warns(match="capacity of 20 leaves 8 spare nodes, not 9"):
+        assert size_core(trained(capacity=20), spare_nodes=9).capacity == 20
 
 
 @pytest.mark.parametrize(

@@ -24,7 +24,8 @@ def spec_for(index, case):
     """The lanes and the fold change from case to case, and half of the cores that can prune do."""
     model = SupervisedART(**case["params"]).partial_fit(case["samples"], case["labels"])
     lanes, fold = (1, 2, 3, 4, 5, 2, 8)[index % 7], 1 + index % min(3, model.n_features_in_)
-    spec = size_core(model, lanes, fold, spare_nodes=index % 3, spare_classes=index % 2)
+    spare = index % 3 if model.node_limits_ is None else None
+    spec = size_core(model, lanes, fold, spare_nodes=spare, spare_classes=index % 2)
     spec = replace(spec, ports="parts" if index % 5 < 3 else "whole")
     if spec.rules.commit == "fast" and index % 4 < 2:
         pruned = replace(spec, fold=1, crossed_boxes=False)
