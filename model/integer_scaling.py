@@ -66,8 +66,8 @@ class IntegerScaling:
 def _line(low: float, high: float, least: float, most: float, bits: int) -> Line:
     top, (first, last) = (1 << bits) - 1, _inside(low, high)
     rate = top / (Fraction(high) - Fraction(low))
-    offset: Fraction = (first - Fraction(low)) * rate
-    start: Fraction = min(max(offset, Fraction(0)), Fraction(top))
+    inset: Fraction = (first - Fraction(low)) * rate
+    start: Fraction = min(max(inset, Fraction(0)), Fraction(top))
     start += Fraction(1, 2) + _ABOVE_FLOAT_ERROR
     slope, offset = (math.ceil(value * (1 << POINT)) for value in (rate * (first < last), start))
     alone = Scaling(np.array([low]), np.array([high]), bits)

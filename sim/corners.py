@@ -51,13 +51,13 @@ def _telling_gaps(fmt: Format, gaps: np.ndarray) -> list[int]:
     """The ends, the first that moves a weight, and those whose steps are nearest to a half."""
     whole, fraction = np.divmod(fmt.beta_q * gaps, 1 << BETA_BITS)
     excess = fraction - (1 << BETA_BITS - 1)
-    moves = np.searchsorted(fmt.beta_q * gaps, 1 << BETA_BITS - 1)
+    moves = int(np.searchsorted(fmt.beta_q * gaps, 1 << BETA_BITS - 1))
     picks = {0, len(gaps) - 1, max(0, moves - 1), min(moves, len(gaps) - 1)}
     # Both parities, since rounding halves to even is also wrong.
     for side, parity in product([excess < 0, excess >= 0], range(2)):
         among = np.flatnonzero(side & (whole % 2 == parity))
         picks.update(among[np.argsort(abs(excess[among]), kind="stable")[:1]])
-    return np.sort(gaps[list(picks)]).tolist()
+    return gaps[sorted(picks)].tolist()
 
 
 def _learning_steps(spec: CoreSpec) -> Iterator[Commands]:

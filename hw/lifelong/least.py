@@ -37,7 +37,7 @@ class Least(wiring.Component):
         level = [(node, Cat()) for node in self.lanes]
         for depth in range(tree_levels(len(level))):
             level = [
-                self._lesser(m, *level[at : at + 2], f"least{depth}_{at // 2}")
+                self._lesser(m, level[at], level[at + 1], f"least{depth}_{at // 2}")
                 for at in range(0, len(level), 2)
             ]
         (node, lane), least = level[0], register(self._layout, "so_far")

@@ -47,7 +47,7 @@ class LifelongOracle(Oracle):
         inputs = self.input(sample)
         ranked: list = [node for _, node in self.ranked(inputs)]
         own = next((node for node in ranked if node.tag == tag), None)
-        rival = next((node for node in ranked if node.tag != tag), None)
+        rival: Any = next((node for node in ranked if node.tag != tag), None)
         if own is None:
             return self.make(self.place_for_new_class(), inputs, tag)
 
@@ -69,11 +69,11 @@ class LifelongOracle(Oracle):
             weights = self.moved(own.weights, inputs, 1, inward, dither)
 
         # A mature node's right answers leave its rival some credit, to stay calm on.
-        if rival and near and rival.credit > (4 if right and own.mature else 0):
+        if near and rival.credit > (4 if right and own.mature else 0):
             pace = rival.pace + (right or rival.mature or rival.credit <= 4)
             rival.weights = self.moved(rival.weights, inputs, pace, pace + 1, dither, sign=-1)
             rival.credit = max(0, rival.credit - (1 if right or own.mature else 2))
-        elif rival and calm and not right:
+        elif calm and not right:
             rival.credit -= 1
 
         if right or near:

@@ -70,8 +70,8 @@ class Seams:
     def firsts(self, table: Table, usable: np.ndarray) -> np.ndarray:
         """For each row, whether it begins a stretch, if it is usable."""
         numbers = table.cells.index.to_numpy()
-        times: dict[str, float]
-        number, takes, times = self._before or (-1, None, {})
+        before: Any = self._before or (-1, None, {})
+        number, takes, times = before
         firsts = np.diff(numbers, prepend=number) != 1
         firsts[1:] |= ~usable[:-1]
         for name in self.takes:
