@@ -5,6 +5,7 @@ It shares no code with the fast kernel, which the tests hold equal to it.
 
 from collections import Counter
 from dataclasses import dataclass
+from typing import Any
 
 from artchip.model.plain import Node, Oracle, Vector, decimal, nearest
 
