@@ -95,7 +95,7 @@ def small(board: object) -> Row:
 
 
 BUILDS = {
-    "iCEBreaker, `pines`": lambda: routed(fitted(capacity=1024), "icebreaker"),
+    "iCEBreaker, `pines`": lambda: routed(fitted(capacity=1024), "icebreaker", flash=False),
     "iCEBreaker, `statlog`": on_statlog,
     "iCEBreaker, 100 features": lambda: routed(points(48, 100, capacity=48), "icebreaker"),
     "iCEBreaker, 784 features": lambda: routed(
@@ -135,7 +135,7 @@ def run() -> str:
 `python -m bench boards` builds each design as `artchip build` does, with the serial link, using
 {TOOLS}. [The chip](chip.md) has `pines` on the ULX3S.
 
-- `pines` on the iCEBreaker has `capacity=1024`.
+- `pines` on the iCEBreaker has `capacity=1024` and `--no-flash`.
 - `statlog` has 36 features, and as many nodes as the planner budgets for the board.
 - The sensor design is `artchip train watch.npz {WATCH}`,
   with its front end. It keeps up with {steps:,.0f} time steps a second, of six channels.
