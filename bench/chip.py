@@ -57,7 +57,7 @@ def run() -> str:
     rows = {name: make() for name, make in BUILDS.items()}
     return f"""# The chip
 
-`python -m bench chip` builds each core for the ULX3S-85F at speed grade 6, as `artchip build` does,
+`python -m bench chip` builds the fastest core for the ULX3S-85F at speed grade 6, as `artchip build` does,
 with the serial link and `--no-flash`, using {TOOLS}. Rates are the clock that the routed design meets, over the
 core's cycles. The [serial link](boards.md) is far slower.
 
@@ -67,7 +67,7 @@ The NM500 is NeuroMem's learning chip, with another algorithm. Its figures are f
 
 ## Where the chip loses
 
-On `pines`, one core of a server running [our own model](model.md) classifies faster than these
-cores do. If a design need not learn, an unrolled tree ensemble takes a sample every clock in far
+On `pines`, one core of a server running [our own model](model.md) classifies faster than this
+core does. If a design need not learn, an unrolled tree ensemble takes a sample every clock in far
 fewer LUTs.
 """
