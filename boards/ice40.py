@@ -110,12 +110,12 @@ class Ice40(Family):
         rams += "setundef -zero -params t:$__ICE40_RAM4K_"
         # Yosys puts a product's register before the multiplier's last adder. After it, the
         # comparison that follows has 3 ns more.
-        early = " ".join(f"r:{name}=1 %i" for name in _PRODUCT_REGISTERS)
+        early = " ".join(f"r:{name}=1'b1 %i" for name in _PRODUCT_REGISTERS)
         moved = " ".join(f"-set {name} 1'b0" for name in _PRODUCT_REGISTERS)
         late = "PIPELINE_16x16_MULT_REG2"
         return (
             f"{synth} -run :map_ram; {rams}; {synth} -run map_ram:; "
-            f"setparam {moved} -set {late} 1'b1 t:SB_MAC16 r:{late}=0 %i {early}"
+            f"setparam {moved} -set {late} 1'b1 t:SB_MAC16 r:{late}=1'b0 %i {early}"
         )
 
     def part_options(self) -> list[str]:

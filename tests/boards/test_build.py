@@ -109,7 +109,7 @@ def test_the_report_separates_core_and_link(artchip, small, monkeypatch):
         ("--program", "install iceprog"),
         ("--uart 4", "give two"),
         ("--uart 4,4", "give two"),
-        ("--uart pmod_0:1,pmod_7:1", "such as pmod_0:1,pmod_0:"),
+        ("--uart pmod_0:1,pmod_7:1", "such as pmod_0:2,pmod_0:3"),
         ("--uart 35,4", "not two free pins"),
     ],
 )
