@@ -57,8 +57,10 @@ def run() -> str:
     rows = {name: make() for name, make in BUILDS.items()}
     return f"""# The chip
 
-`python -m bench chip` builds the fastest core for the ULX3S-85F at speed grade 6, as `artchip build` does,
-with the serial link and `--no-flash`, using {TOOLS}. Rates are the clock that the routed design meets, over the
+`python -m bench chip` builds the fastest core for the ULX3S-85F at speed grade 6, as
+`artchip build` does, with the serial link and `--no-flash`, using
+{TOOLS}.
+Rates are the clock that the routed design meets, over the
 core's cycles. The [serial link](boards.md) is far slower.
 
 The NM500 is NeuroMem's learning chip, with another algorithm. Its figures are from its manual.
