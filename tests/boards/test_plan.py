@@ -52,7 +52,7 @@ def test_an_ordinary_model_gets_a_core_that_suits_it(trained, board, kind):
 
 
 def test_the_icebreaker_learns_in_1024_nodes(trained):
-    planned = plan(trained(capacity=1024), "icebreaker")
+    planned = plan(trained(capacity=1024), "icebreaker", flash=False)
     spec = planned.spec
     assert (spec.capacity, spec.lanes, spec.fold, spec.learning) == (1024, 2, 1, True)
     assert planned.clock_mhz * 1e6 / classify_cycles(spec, spec.rows) >= 70_000
@@ -67,7 +67,8 @@ def test_crossed_boxes_go_only_where_they_cost_speed(trained):
 
 
 def test_fastest_prunes_or_says_why_not(trained):
-    planned = plan(trained(), "ulx3s", fastest=True)
+    assert "--no-flash" in plan(trained(), "ulx3s", fastest=True).notes[0]
+    planned = plan(trained(), "ulx3s", fastest=True, flash=False)
     assert (planned.spec.lanes, planned.spec.prune, planned.notes) == (16, True, ())
     for model, board, reason in (
         (trained(memory="stacks"), "ulx3s", "needs tags"),
