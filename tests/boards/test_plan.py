@@ -89,7 +89,7 @@ def test_logic_does_not_grow_with_the_features():
 def test_the_fastest_core_for_wide_samples_is_chained():
     spec = plan(points(576, 256, capacity=576, choice="difference"), "ulx3s", fastest=True).spec
     assert spec.lanes > 16 and spec.chains and classify_cycles(spec, spec.rows) == 384
-    asked = plan(points(64, 64), "ulx3s", lanes=32)
+    asked = plan(points(64, 64), "ulx3s", lanes=32, flash=False)
     assert asked.spec.chains and not asked.notes
     assert "hours" in plan(points(64, 2), "ulx3s", lanes=32).notes[0]
 
@@ -138,11 +138,11 @@ def test_a_core_that_only_classifies_is_smaller(trained):
 
 def test_only_the_default_spare_nodes_give_way(trained):
     model, board = trained(vigilance=0.97), "icebreaker"
-    planned = plan(model, board)
+    planned = plan(model, board, flash=False)
     assert planned.spec.capacity == 1024
     assert f"room for {1024 - model.n_nodes_} spare nodes" in planned.notes[0]
     cure = re.search(r"--spare-nodes (\d+)", refusal(model, board, spare_nodes=200, flash=False))
-    assert plan(model, board, spare_nodes=int(cure[1])).spec.capacity == 1024
+    assert plan(model, board, spare_nodes=int(cure[1]), flash=False).spec.capacity == 1024
     assert "does not fit" in refusal(trained(vigilance=0.5, capacity=1025), board, flash=False)
 
 
