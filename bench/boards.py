@@ -102,6 +102,7 @@ BUILDS = {
         points(128, 784, bits=4, capacity=128), "icebreaker"
     ),
     "iCEBreaker, sensor": on_watch,
+    "Tang Nano 9K, `pines`": lambda: routed(fitted(), "tangnano9k"),
     "ULX3S, 200 features": lambda: routed(points(128, 200), "ulx3s"),
     **{
         f"`{name}`": partial(small, name)
