@@ -14,8 +14,6 @@ from artchip.boards.flow.timing import Delays
 from artchip.errors import InputError
 
 RESOURCE_NAMES = {"luts": "LUTs", "brams": "block RAMs", "dsps": "multipliers"}
-# By default the placer can spend hours on a part that is too full before it says so.
-IMPATIENT = "--placer-heap-cell-placement-timeout", "256"
 
 
 Entry = TypeVar("Entry")

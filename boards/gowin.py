@@ -11,7 +11,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 from amaranth import Const, Instance, Module
 from amaranth.lib import io
 
-from artchip.boards.family import IMPATIENT, SHAPES_18K, Family, Pll, Resources, known_part
+from artchip.boards.family import SHAPES_18K, Family, Pll, Resources, known_part
 from artchip.boards.flow.timing import Delays
 
 
@@ -115,7 +115,9 @@ class Gowin(Family):
         return ["--device", self.device, "--vopt", f"family={self.die}"]
 
     def file_options(self) -> list[str]:
-        return ["--vopt", f"cst={self.constraints}", *IMPATIENT]
+        # By default the placer can spend hours on a part that is too full before it says so.
+        impatient = "--placer-heap-cell-placement-timeout", "256"
+        return ["--vopt", f"cst={self.constraints}", *impatient]
 
     def used(self, cells: Mapping[str, int]) -> Resources:
         small, whole, large = (cells.get(f"MULT{bits}X{bits}", 0) for bits in (9, 18, 36))

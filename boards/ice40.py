@@ -9,7 +9,7 @@ from typing import Any, ClassVar, Self
 from amaranth import Const, Instance, Module
 from amaranth.lib import io
 
-from artchip.boards.family import IMPATIENT, Family, Pll, RamShape, Resources, known_part
+from artchip.boards.family import Family, Pll, RamShape, Resources, known_part
 from artchip.boards.flow.timing import Delays
 
 # nextpnr uses the whole die, so a part that is sold as smaller has what its larger twin has.
@@ -122,7 +122,7 @@ class Ice40(Family):
         return [f"--{self.device}", "--package", self.package]
 
     def file_options(self) -> list[str]:
-        return ["--pcf", self.constraints, "--asc", "top.asc", *IMPATIENT]
+        return ["--pcf", self.constraints, "--asc", "top.asc"]
 
     def used(self, cells: Mapping[str, int]) -> Resources:
         return Resources(*(cells.get(f"ICESTORM_{kind}", 0) for kind in ("LC", "RAM", "DSP")))
