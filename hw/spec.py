@@ -167,7 +167,8 @@ class CoreSpec:
     def chainable(self, chains: int) -> bool:
         """A chain takes its lanes in pairs, and hands back one distance a cycle."""
         paired = chains > 0 and chains.bit_count() == 1 and not self.lanes % (2 * chains)
-        return paired and not self.lifelong and self.lanes // chains <= self.fold - 2
+        plain = not self.lifelong and self.class_memory != ClassMemory.MAP
+        return paired and plain and self.lanes // chains <= self.fold - 2
 
     @property
     def ops(self) -> frozenset[Op]:
