@@ -6,19 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import qr
 
-from artchip.model.kernels.jit import kernel
 from artchip.model.scaling import Range
 from artchip.model.sensor.front_end import FrontEnd
 from artchip.model.sensor.statistics import LINEAR, LOG_BITS
 
-MOST_FEATURES = 24
+MOST_FEATURES = 40
 _FEWEST = 8  # so that a class that is taught later has something to differ in
 _HEADROOM = 0.25
 _SHARED = 0.7  # no logarithm's span is less than this share of the widest
-_ROWS, _BLOCKS, _MOST_CANDIDATES = 800, 5, 256
-# A margin is the lead of a window's own class, over the two distances plus _DRIFT codes.
-_DRIFT, _SHARPNESS, _NEGLIGIBLE = 256, 1.5, 0.01
-_OUT = np.iinfo(np.int16).max
+_ROWS, _MOST_CANDIDATES = 5000, 256
+_DRIFT = 0.05  # of its span: a feature that parts the classes by less earns little
+_FOLDED = 0.5
+_NEGLIGIBLE = 0.001  # of the classes' variance that the features explain
 
 
 @dataclass(frozen=True)
@@ -27,32 +26,20 @@ class Picked:
     input_range: Range
 
 
-def pick(
-    front_end: FrontEnd, X: np.ndarray, y: np.ndarray | None, groups: np.ndarray | None, most: int
-) -> Picked:
-    """Up to `most` columns of `X`, which has a row for each window, in time order."""
+def pick(front_end: FrontEnd, X: np.ndarray, y: np.ndarray | None, most: int) -> Picked:
+    """Up to `most` columns of `X`, which has a row for each window."""
     middle, span = (X.min(axis=0) / 2 + X.max(axis=0) / 2), _spans(front_end, X)
     rows = np.random.default_rng(0).permutation(len(X))[:_ROWS]
-    codes = np.rint(((X[rows] - middle) / span + 0.5) * 255).astype(np.int16)
-    tags = np.zeros(len(X), int) if y is None else pd.factorize(y)[0]
+    scaled = (X[rows] - middle) / span
+    tags = np.zeros(len(rows), int) if y is None else pd.factorize(y[rows])[0]
     if front_end.window == 1:
         columns = list(range(X.shape[1]))
-    elif np.ptp(tags[rows]):
-        columns = _by_margin(codes, tags[rows], takes(tags, groups)[rows], most)
+    elif np.ptp(tags):
+        columns = _most_telling(scaled, tags, most)
     else:
-        columns = _least_alike(codes)[:most]
+        columns = _least_alike(scaled)[:most]
     columns, half = sorted(columns), (0.5 + _HEADROOM) * span
     return Picked(columns, ((middle - half)[columns], (middle + half)[columns]))
-
-
-def takes(tags: np.ndarray, groups: np.ndarray | None) -> np.ndarray:
-    """Which windows are too alike to test each other: a group's or, for a class that has only one
-    group, those of a stretch of time.
-    """
-    groups = np.zeros(len(tags), int) if groups is None else pd.factorize(groups)[0]
-    by_class = pd.Series(groups).groupby(tags)
-    blocks = tags * _BLOCKS + by_class.cumcount() * _BLOCKS // by_class.transform("size")
-    return np.where(by_class.transform("nunique") > 1, groups, groups.max() + 1 + blocks)
 
 
 def _spans(front_end: FrontEnd, X: np.ndarray) -> np.ndarray:
@@ -76,41 +63,38 @@ def _spans(front_end: FrontEnd, X: np.ndarray) -> np.ndarray:
     return spans
 
 
-def _least_alike(codes: np.ndarray) -> list[int]:
+def _least_alike(scaled: np.ndarray) -> list[int]:
     """The columns, each being the one that those before it explain least."""
-    return qr(codes - codes.mean(axis=0), mode="r", pivoting=True)[1].tolist()
+    return qr(scaled - scaled.mean(axis=0), mode="r", pivoting=True)[1].tolist()
 
 
-def _by_margin(codes: np.ndarray, tags: np.ndarray, takes: np.ndarray, most: int) -> list[int]:
-    """Add the feature that most widens the nearest neighbour's margin, while one does."""
-    columns = np.ascontiguousarray(codes.T)
-    alike, same = takes[:, None] == takes, tags[:, None] == tags
-    barred = (np.array([alike | ~same, alike | same]) * _OUT).astype(np.int16)
-    distances, nearest = np.zeros_like(barred[0]), np.empty((2, len(tags)))
+def _most_telling(scaled: np.ndarray, tags: np.ndarray, most: int) -> list[int]:
+    """Backward elimination under a ridge regression of the classes on the features.
 
-    def margin(column: int) -> float:
-        _nearest(distances, columns[column], barred, nearest)
-        own, other = nearest
-        return float(np.tanh(_SHARPNESS * (other - own) / (other + own + _DRIFT)).mean())
-
-    left, chosen, margins = list(range(len(columns))), list[int](), []
-    while left and len(chosen) < min(most, _OUT // 256):
-        scores = {column: margin(column) for column in left}
-        best, *left = sorted(left, key=lambda column: -scores[column])[:_MOST_CANDIDATES]
-        chosen.append(best)
-        margins.append(scores[best])
-        distances += abs(columns[best][:, None] - columns[best])
-    enough = np.array(margins) >= max(margins) - _NEGLIGIBLE * abs(max(margins))
-    return chosen[: max(_FEWEST, int(enough.argmax()) + 1)]
-
-
-@kernel
-def _nearest(distances: np.ndarray, codes: np.ndarray, barred: np.ndarray, out: np.ndarray) -> None:
-    """With one more feature, each row's distance from its own class and from any other."""
-    for i in range(len(codes)):
-        own = other = np.int16(_OUT)
-        for j in range(len(codes)):
-            distance = np.int16(distances[i, j] + np.int16(abs(np.int16(codes[j] - codes[i]))))
-            own = min(own, np.int16(distance | barred[0, i, j]))
-            other = min(other, np.int16(distance | barred[1, i, j]))
-        out[0, i], out[1, i] = own, other
+    Each feature also enters folded about its median, which shows a class that lies on both sides
+    of another, as a watch on either wrist does.
+    """
+    terms = np.stack([scaled, _FOLDED * abs(scaled - np.median(scaled, axis=0))], axis=2)
+    terms = (terms - terms.mean(axis=0)).reshape(len(tags), -1)
+    means = pd.DataFrame(terms).groupby(tags).mean().to_numpy()
+    between = means.T * np.sqrt(np.bincount(tags) / len(tags))
+    alone = np.square(between).reshape(scaled.shape[1], -1).sum(axis=1)
+    columns = np.argsort(-alone)[: max(most, _MOST_CANDIDATES)].tolist()
+    kept = np.add.outer(2 * np.array(columns), [0, 1]).ravel()
+    terms, between = terms[:, kept], between[kept]
+    inverse = np.linalg.inv(terms.T @ terms / len(tags) + _DRIFT**2 * np.eye(len(kept)))
+    enough = 0.0
+    while len(columns) > min(most, _FEWEST):
+        slopes = inverse @ between
+        worth = (np.square(slopes).sum(axis=1) / inverse.diagonal()).reshape(-1, 2).sum(axis=1)
+        if len(columns) <= most:
+            explained = (slopes * between).sum()
+            enough = max(enough, (1 - _NEGLIGIBLE) * explained)
+            if explained - worth.min() < enough:
+                break
+        del columns[worth.argmin()]
+        gone = np.arange(len(between)) // 2 == worth.argmin()
+        links = inverse[~gone][:, gone]
+        inverse = inverse[~gone][:, ~gone] - links @ np.linalg.solve(inverse[gone][:, gone], links.T)
+        between = between[~gone]
+    return columns

@@ -21,8 +21,8 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
     given, X may instead be a recording, as (step, channel), with `y` and `groups` for each step.
     A window then starts every `hop` steps: by default, every half window.
 
-    `fit` keeps up to `max_features` features: those that best part the classes of `y` across
-    `groups` or, without `y`, those that are least alike. None keeps all.
+    `fit` keeps up to `max_features` features: those that best part the classes of `y` or,
+    without `y`, those that are least alike. None keeps all.
 
     >>> steps = np.arange(64)
     >>> windows = np.array([100 * (steps % 2), 100 * (steps // 8 % 2)])
@@ -73,8 +73,8 @@ class WindowFeatures(TransformerMixin, BaseEstimator):
                     f"time steps, and a window needs {window:,}; shorten the window"
                 )
             features = everything.transform(X, starts)
-            y, groups = (None if x is None else x[starts] for x in (y, groups))
-        picked = pick(everything, features, y if most else None, groups, most or features.shape[1])
+            y = None if y is None else y[starts]
+        picked = pick(everything, features, y if most else None, most or features.shape[1])
         self.front_end_ = everything.keeping(picked.columns)
         self.input_range_ = on_grid(picked.input_range, 8)
         return self

@@ -181,7 +181,7 @@ class Recorded(Grouped):
         int | None, _recording("Steps from one window to the next. By default half a window.")
     ] = None
     max_features: Annotated[
-        int | None, _recording("Pick at most N features of the windows. By default 24.")
+        int | None, _recording("Pick at most N features of the windows. By default 40.")
     ] = None
 
     def read(self, labelled: bool = True) -> "Samples":
