@@ -30,6 +30,15 @@ def delayed(m: Module, value: Any, cycles: int = 1, name: str = "d", reset: bool
     return value
 
 
+def copies(m: Module, value: Any, enables: Sequence[Value], name: str) -> list[Any]:
+    """A register for each enable. Synthesis would merge plain copies into one chip-wide net."""
+    held = [register(value.shape(), f"{name}{index}") for index in range(len(enables))]
+    for copy, enable in zip(held, enables, strict=True):
+        with m.If(enable):
+            m.d.sync += copy.eq(value)
+    return held
+
+
 class Taps:
     """A delay line that grows to fit: `taps[n]` is the value as it was n cycles ago."""
 

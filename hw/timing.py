@@ -7,6 +7,7 @@ from artchip.hw.lifelong.judge import JUDGE_DELAY
 from artchip.hw.lifelong.learner import STEPS, Learner
 from artchip.hw.lifelong.mover import MOVE_DELAY
 from artchip.hw.parallel.dispatcher import QUEUE_DELAY
+from artchip.hw.parallel.updater import TASK_DELAY
 from artchip.hw.pruning.speculation import CHECK_DELAY
 from artchip.hw.spec import CoreSpec, Engine, ceil_div
 from artchip.hw.updater import Updater
@@ -65,13 +66,18 @@ def _offer(spec: CoreSpec) -> int:
     return 2 * (spec.prune or spec.engine == Engine.PARALLEL)
 
 
+def _task(spec: CoreSpec) -> int:
+    """What registers around the updater add to each task."""
+    return TASK_DELAY * (spec.engine == Engine.PARALLEL)
+
+
 def _find(spec: CoreSpec) -> int:
     return 1 + memory_type(spec).find_delay(spec)
 
 
 def _send(spec: CoreSpec) -> int:
     """A task that reads nothing, to its last part."""
-    return _rewrite(spec) if spec.lifelong else spec.fold - 1 + Updater.delay(spec)
+    return _rewrite(spec) if spec.lifelong else spec.fold - 1 + Updater.delay(spec) + _task(spec)
 
 
 def _rewrite(spec: CoreSpec) -> int:
@@ -80,13 +86,13 @@ def _rewrite(spec: CoreSpec) -> int:
     loop = _FEEDER + layer_type(spec).delays(spec).fetched + move
     if spec.chains:  # the loop depends on the lane
         return 2 * spec.fold + loop
-    return spec.fold + loop * ceil_div(spec.fold, loop)
+    return spec.fold + loop * ceil_div(spec.fold, loop) + _task(spec)
 
 
 def _peek(spec: CoreSpec) -> int:
     """A task that reads one part."""
     delays = layer_type(spec).delays(spec)
-    return 1 + _FEEDER + max(delays.fetched, delays.report) + _REPORTED
+    return 1 + _FEEDER + max(delays.fetched, delays.report) + _REPORTED + _task(spec)
 
 
 def _lifelong_cycles(spec: CoreSpec, rows: int, scans: int) -> int:

@@ -8,7 +8,8 @@ from amaranth import Cat, Const, Module, Mux, Signal, Value
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
-from artchip.hw.frozen.terms import TABLE_BITS, Edge, Table, paired, terms_of
+from artchip.hw.frozen.compressor import compressed, compressor_delay
+from artchip.hw.frozen.terms import TABLE_BITS, Edge, Table, terms_of
 from artchip.hw.pipeline import delayed, less, named, register, tree_levels
 from artchip.model.format import Format
 
@@ -34,6 +35,10 @@ def ranked(fmt: Format, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return order, handicaps[order]
 
 
+def _most(terms: list[Table | Edge], constant: int) -> int:
+    return constant + sum(term.most for term in terms)
+
+
 class FrozenLayer(wiring.Component):
     """Finds the node of least distance plus handicap, the first on a tie, for a sample a cycle.
 
@@ -47,11 +52,13 @@ class FrozenLayer(wiring.Component):
     """
 
     def __init__(self, fmt: Format, weights: np.ndarray, handicaps: np.ndarray) -> None:
-        self._fmt, self._terms = fmt, [terms_of(fmt, node) for node in weights]
-        self._handicaps = handicaps.tolist()
+        self._fmt, nodes = fmt, [terms_of(fmt, node) for node in weights]
+        self._nodes = [
+            (terms, constant + handicap)
+            for (terms, constant), handicap in zip(nodes, handicaps.tolist(), strict=True)
+        ]
         # The winner's sum is at most the least that any node's can come to.
-        bounds = (sum(term.most for term in terms) for terms in self._terms)
-        most = min(map(sum, zip(bounds, self._handicaps, strict=True)))
+        most = min(_most(*node) for node in self._nodes)
         super().__init__(
             {
                 "sample": In(fmt.features * fmt.bits),
@@ -61,25 +68,25 @@ class FrozenLayer(wiring.Component):
         )
 
     @staticmethod
-    def _levels(fmt: Format) -> int:
-        """Of the adder trees: for every term that a node can have, and its handicap."""
+    def _sum_delay(fmt: Format) -> int:
+        """For every term that a node can have, and its constant."""
         group = TABLE_BITS // fmt.bits
-        return tree_levels((-(-fmt.features // group) if group else 2 * fmt.features) + 1)
+        return compressor_delay((-(-fmt.features // group) if group else 2 * fmt.features) + 1)
 
     @classmethod
     def delay(cls, fmt: Format, nodes: int) -> int:
-        return 2 + cls._levels(fmt) + 2 * tree_levels(nodes)
+        return 2 + cls._sum_delay(fmt) + 2 * tree_levels(nodes)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         sample = delayed(m, self.sample, name="codes")
-        distinct = dict.fromkeys(term for terms in self._terms for term in terms)
+        distinct = dict.fromkeys(term for terms, _ in self._nodes for term in terms)
         values = {term: self._term(m, term, sample) for term in distinct}
         level = []
-        for terms, handicap in zip(self._terms, self._handicaps, strict=True):
-            addends = [(values[term], term.most) for term in terms]
-            addends += [(Const(handicap), handicap)] * bool(handicap or not terms)
-            level.append((self._sum(m, addends), Cat()))
+        for terms, constant in self._nodes:
+            addends = [values[term] for term in terms] + [Const(constant)] * bool(constant)
+            width = max(1, _most(terms, constant).bit_length())
+            level.append((compressed(m, addends, width, self._sum_delay(self._fmt)), Cat()))
         while len(level) > 1:
             level = [self._lesser(m, level[at : at + 2]) for at in range(0, len(level), 2)]
         m.d.comb += [self.cost.eq(level[0][0]), self.index.eq(level[0][1])]
@@ -96,18 +103,6 @@ class FrozenLayer(wiring.Component):
             excess = named(m, term.most - scaled, "excess")
             m.d.sync += value.eq(Mux(excess[-1], 0, excess))
         return value
-
-    def _sum(self, m: Module, addends: list[tuple[Any, int]]) -> Value:
-        """Each addend comes with its greatest value, which sets how wide its adder is."""
-        for _ in range(self._levels(self._fmt)):
-            pairs = [[addends[at] for at in pair] for pair in paired([x for _, x in addends])]
-            addends = []
-            for pair in pairs:
-                terms, bounds = zip(*pair, strict=True)
-                total = register(range(sum(bounds) + 1), "sum")
-                m.d.sync += total.eq(sum(terms[1:], terms[0]))
-                addends.append((total, sum(bounds)))
-        return addends[0][0]
 
     def _lesser(self, m: Module, pair: list[tuple[Any, Any]]) -> tuple[Any, Any]:
         """The lesser cost and its index, which gains a bit, two cycles later."""

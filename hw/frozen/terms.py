@@ -31,25 +31,21 @@ class Edge:
     most: int  # the weight
 
 
-def terms_of(fmt: Format, weights: np.ndarray) -> list[Table | Edge]:
-    """The terms of one node. An edge at the end of the range has none."""
+def terms_of(fmt: Format, weights: np.ndarray) -> tuple[list[Table | Edge], int]:
+    """The terms of one node, and a constant. An edge at the end of the range has no term."""
     lower, upper = np.split(weights.astype(np.int64), 2)
     terms: list[Table | Edge] = []
+    constant = 0
     if fmt.bits > TABLE_BITS:
         for feature, pair in enumerate(zip(lower.tolist(), upper.tolist(), strict=True)):
             terms += [Edge(feature * fmt.bits, bool(side), w) for side, w in enumerate(pair)]
     else:
         inputs = np.arange(1 << fmt.bits) << fmt.frac_bits
         gaps = np.maximum(lower[:, None] - inputs, 0) + np.maximum(upper[:, None] - inputs[::-1], 0)
-        group = TABLE_BITS // fmt.bits
+        floors = gaps.min(axis=1, keepdims=True)  # above zero where the edges cross
+        gaps, constant, group = gaps - floors, int(floors.sum()), TABLE_BITS // fmt.bits
         for first in range(0, fmt.features, group):
             # The first feature has the lowest bits, so it varies fastest.
             sums = map(sum, product(*gaps[first : first + group][::-1].tolist()))
             terms.append(Table(first * fmt.bits, tuple(sums)))
-    return [term for term in terms if term.most]
-
-
-def paired(bounds: list[int]) -> list[list[int]]:
-    """One level of an adder tree, as indices. Like sizes go together, to keep the adders narrow."""
-    order = sorted(range(len(bounds)), key=bounds.__getitem__)
-    return [order[at : at + 2] for at in range(0, len(order), 2)]
+    return [term for term in terms if term.most], constant

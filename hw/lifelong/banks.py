@@ -6,19 +6,10 @@ from typing import Any
 from amaranth import Module, Mux, Signal, Value
 from amaranth.lib import memory
 
-from artchip.hw.pipeline import delayed, register, single_port_ram
+from artchip.hw.pipeline import copies, delayed, single_port_ram
 from artchip.hw.spec import CoreSpec
 
 GROUP = 4  # lanes that share a copy of a wide word
-
-
-def copies(m: Module, value: Any, enables: Sequence[Value], name: str) -> list[Any]:
-    """A register for each enable. Synthesis would merge plain copies into one chip-wide net."""
-    held = [register(value.shape(), f"{name}{index}") for index in range(len(enables))]
-    for copy, enable in zip(held, enables, strict=True):
-        with m.If(enable):
-            m.d.sync += copy.eq(value)
-    return held
 
 
 def groups(writes: Value) -> list[Value]:

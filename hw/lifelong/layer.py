@@ -8,11 +8,11 @@ from amaranth.lib import wiring
 
 from artchip.hw.category_layer import CategoryLayer, Delays
 from artchip.hw.image import Image
-from artchip.hw.lifelong.banks import GROUP, banks, copies, groups
+from artchip.hw.lifelong.banks import GROUP, banks, groups
 from artchip.hw.lifelong.ranker import LifelongRanker, learner_ports
 from artchip.hw.min_accumulator import MinAccumulator, Part
 from artchip.hw.parts import complement_coded
-from artchip.hw.pipeline import Taps, delayed, single_port_ram, times
+from artchip.hw.pipeline import Taps, copies, delayed, single_port_ram, times
 from artchip.hw.spec import CoreSpec
 
 

@@ -12,10 +12,10 @@ from artchip.hw.controller import Controller
 from artchip.hw.image import Image
 from artchip.hw.parallel.dispatcher import StreamingDispatcher
 from artchip.hw.parallel.layer import RegisterLayer
+from artchip.hw.parallel.updater import RegisteredUpdater
 from artchip.hw.scanning_core import connect_control, take_whole_commands
 from artchip.hw.spec import CoreSpec, Engine
 from artchip.hw.tag_memory import TagMemory
-from artchip.hw.updater import Updater
 
 
 class ParallelCore(wiring.Component):
@@ -35,7 +35,7 @@ class ParallelCore(wiring.Component):
         self.dispatcher = StreamingDispatcher(column, queue_depth(spec))
         self.memory = TagMemory(column, image)
         self.layer = RegisterLayer(column, image)
-        self.updater = Updater(column)
+        self.updater = RegisteredUpdater(column)
         self.controller = Controller(column, image)
         self._column = column
         super().__init__(core_signature(spec))

@@ -13,7 +13,7 @@ from artchip.hw.shift_queue import ShiftQueue
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import first_query
 
-QUEUE_DELAY = 2
+QUEUE_DELAY = 3
 # A place in the queue is taken a cycle late and given back a cycle late.
 CREDIT_DELAY = 2
 
@@ -57,9 +57,10 @@ class StreamingDispatcher(wiring.Component):
         m.submodules.skid = skid = ShiftQueue(layouts.winner(spec), 2)
         wiring.connect(m, waiting.o, skid.i)
         wiring.connect(m, skid.o, wiring.flipped(work.classified))
+        classified = self.winners.valid & ~work.jobs.valid
         m.d.comb += [
-            waiting.i.valid.eq(self.winners.valid & ~work.jobs.valid),
-            waiting.i.payload.eq(self.winners.payload),
+            waiting.i.valid.eq(delayed(m, classified, name="classified", reset=True)),
+            waiting.i.payload.eq(delayed(m, self.winners.payload, name="arrived")),
             work.jobs.payload.eq(held),
             requests.valid.eq(classify),
             requests.payload.sample.eq(held.data),

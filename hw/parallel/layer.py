@@ -1,5 +1,6 @@
 """The category layer with every node in registers: a chain of stages that a sample passes once."""
 
+from operator import or_
 from typing import Any
 
 from amaranth import Cat, Module, Mux, Signal
@@ -8,16 +9,15 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
 from artchip.hw.category_layer import Delays
-from artchip.hw.choice import distance_of
 from artchip.hw.image import Image
 from artchip.hw.min_accumulator import Part
 from artchip.hw.norm import Norm
-from artchip.hw.parallel.stage import HOP, STAGE_NODES, Stage, bus_layout
-from artchip.hw.pipeline import delayed, flow, register
+from artchip.hw.parallel.stage import HOP, STAGE_NODES, Stage, bus_layout, measures
+from artchip.hw.pipeline import copies, delayed, flow, reduced, register, tree_levels
 from artchip.hw.spec import CoreSpec, ceil_div
 
-_WAY_BACK = 2  # registers from the last stage, wherever the placer leaves it
-_FETCH = 2
+_WAY_BACK = 4  # registers from the last stage, wherever the placer leaves it
+_BANK_ROWS = 16  # of a LUT RAM. Block RAM is too slow for this core's clock.
 
 
 class RegisterLayer(wiring.Component):
@@ -55,7 +55,8 @@ class RegisterLayer(wiring.Component):
     def delays(spec: CoreSpec) -> Delays:
         stages = ceil_div(spec.capacity, STAGE_NODES)
         winner = Stage.delay(spec) + HOP * stages + _WAY_BACK
-        return Delays(winner, _FETCH, report=Part.of(spec).sum_delay + 2)
+        fetch = 2 + tree_levels(ceil_div(spec.capacity, _BANK_ROWS))
+        return Delays(winner, fetch, report=max(fetch, Part.of(spec).sum_delay + 2))
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
@@ -75,25 +76,29 @@ class RegisterLayer(wiring.Component):
         data = Mux(self.request.valid, request.sample, self.access.payload.weights)
         m.d.comb += [
             bus.data.eq(delayed(m, data, name="data")),
-            bus.write.eq(write),
-            bus.number.eq(access.place.number),
+            bus.write.eq(self.access.valid & self.access.payload.write),
+            bus.number.eq(self.access.payload.place.number),
             bus.header.norm.eq(norm.norm),
             bus.header.label.eq(delayed(m, access.place.label, part.sum_delay, "label")),
             bus.count.eq(self.count),
             bus.query.eq(query),
         ]
-        found, node = (delayed(m, x, _WAY_BACK - 1, "last") for x in self._chain(m, bus))
+        found, node = (delayed(m, x, _WAY_BACK - 2, "last") for x in self._chain(m, bus))
+        overlap, distance = measures(m, spec, node)
         weights, label = self._copy(m, access, write)
         m.d.comb += [
             self.winner.valid.eq(delayed(m, self.request.valid, 1 + delays.winner, "won", True)),
-            self.winner.payload.found.eq(delayed(m, found, name="found")),
-            self.winner.payload.node.eq(delayed(m, node, name="node")),
-            self.winner.payload.distance.eq(delayed(m, distance_of(spec, node), name="distance")),
-            self.fetched.valid.eq(delayed(m, read, _FETCH, "fetching")),
+            self.winner.payload.found.eq(delayed(m, found, 2, "found")),
+            self.winner.payload.node.eq(delayed(m, node, 2, "node")),
+            self.winner.payload.node.overlap.eq(overlap),
+            self.winner.payload.distance.eq(distance),
+            self.fetched.valid.eq(delayed(m, read, delays.fetched, "fetching")),
             self.fetched.payload.eq(weights),
             self.report.valid.eq(delayed(m, report, delays.report, "reporting")),
-            self.report.payload.label.eq(delayed(m, label, delays.report - _FETCH, "read_label")),
-            self.report.payload.fits.eq(delayed(m, norm.fits, name="fits")),
+            self.report.payload.label.eq(delayed(m, label, delays.report - delays.fetched, "tag")),
+            self.report.payload.fits.eq(
+                delayed(m, norm.fits, delays.report - part.sum_delay - 1, "fits")
+            ),
         ]
         return m
 
@@ -110,21 +115,26 @@ class RegisterLayer(wiring.Component):
         return stage.best.valid, stage.best.payload
 
     def _copy(self, m: Module, access: Any, write: Any) -> tuple[Any, Any]:
-        """The weights and class of the node that `access` names, _FETCH cycles later."""
+        """The weights and class of the node that `access` names, after `delays.fetched`."""
         spec, header = self._spec, layouts.header(self._spec)
         tags = [header.from_bits(word).label for word in self._headers]
-        m.submodules.copy = ram = memory.Memory(
-            shape=spec.node_bits + header["label"].width,
-            depth=max(2, spec.capacity),
-            init=[w | tag << spec.node_bits for w, tag in zip(self._weights, tags, strict=True)],
-            attrs={"no_rw_check": 1},
-        )
-        reader, writer = ram.read_port(), ram.write_port()
-        m.d.comb += [
-            reader.addr.eq(access.place.row),
-            writer.addr.eq(access.place.row),
-            writer.data.eq(Cat(access.weights, access.place.label)),
-            writer.en.eq(write),
-        ]
-        word = delayed(m, reader.data, _FETCH - 1, "copied")
+        words = [w | tag << spec.node_bits for w, tag in zip(self._weights, tags, strict=True)]
+        row, stored = access.place.row, delayed(m, Cat(access.weights, access.place.label))
+        firsts = range(0, len(words), _BANK_ROWS)
+        chosen = [row[tree_levels(_BANK_ROWS) :] == bank for bank in range(len(firsts))]
+        found = []
+        for first, own, address in zip(firsts, chosen, copies(m, row, chosen, "row"), strict=True):
+            contents = words[first : first + _BANK_ROWS]
+            m.submodules[f"copy{first // _BANK_ROWS}"] = ram = memory.Memory(
+                shape=len(stored), depth=max(2, len(contents)), init=contents
+            )
+            reader, writer = ram.read_port(domain="comb"), ram.write_port()
+            m.d.comb += [
+                reader.addr.eq(address),
+                writer.addr.eq(address),
+                writer.data.eq(stored),
+                writer.en.eq(delayed(m, own & write, name="writes")),
+            ]
+            found.append(delayed(m, Mux(delayed(m, own, name="own"), reader.data, 0), name="word"))
+        word = reduced(m, found, or_, "copied")
         return word[: spec.node_bits], word[spec.node_bits :]

@@ -8,13 +8,14 @@ from amaranth.lib import data, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw import layouts
-from artchip.hw.choice import COMPARE_DELAY, Comparator, Order
+from artchip.hw.choice import COMPARE_DELAY, Comparator, Order, distance_of
 from artchip.hw.min_accumulator import MinAccumulator, Part
 from artchip.hw.parts import complement_coded
-from artchip.hw.pipeline import delayed, flow, less, named, register, tree_levels
+from artchip.hw.pipeline import delayed, flow, less, register, tree_levels
 from artchip.hw.ranker import candidate_of
 from artchip.hw.spec import CoreSpec
 from artchip.hw.vigilance import VigilanceGate, gate_delay
+from artchip.model.rules import Choice
 
 STAGE_NODES = 8
 HOP = COMPARE_DELAY + 1  # a relaxed comparison, whose first cycle is free for the wire
@@ -25,13 +26,24 @@ def bus_layout(spec: CoreSpec) -> data.StructLayout:
     return data.StructLayout(
         {
             "data": spec.node_bits,  # a sample's codes, or the weights to `write`
-            "write": 1,
+            "write": 1,  # these two come a cycle before the weights
             "number": spec.number_bits,
             "header": layouts.header(spec),  # the sum's delay after the weights
             "count": spec.count_bits,
             "query": layouts.query(spec),
         }
     )
+
+
+def measures(m: Module, spec: CoreSpec, node: Any) -> tuple[Any, Any]:
+    """The overlap and the distance of a stage's best node, two cycles later."""
+    if spec.rules.choice != Choice.DIFFERENCE:
+        overlap, distance = node.overlap, distance_of(spec, node)
+        return delayed(m, overlap, 2, "overlap"), delayed(m, distance, 2, "distance")
+    low, high = node.key[: spec.format.shift], node.key[spec.format.shift :]
+    norm = delayed(m, Cat(low, node.overlap)[: spec.norm_bits], name="norm")
+    distance = delayed(m, ~(high - node.overlap)[: spec.overlap_bits], name="distance")
+    return delayed(m, norm - distance, name="overlap"), delayed(m, distance, name="distance")
 
 
 class Stage(wiring.Component):
@@ -63,12 +75,9 @@ class Stage(wiring.Component):
         m = Module()
         here = delayed(m, self.i, name="here")
         m.d.comb += self.o.eq(delayed(m, here, HOP - 1, "onward"))
-        # A subtractor inverts its operand. Registering both polarities keeps that out of its path.
+        # The complements have registers of their own, so that no inverter precedes a subtractor.
         codes = self.i.data[: self._spec.sample_bits]
-        direct = complement_coded(self._spec.format, ~delayed(m, ~codes, name="inverted"))
-        complements = complement_coded(self._spec.format, here.data[: len(codes)])
-        half = len(direct) // 2
-        inputs = named(m, Cat(direct[:half], complements[half:]), "inputs")
+        inputs = delayed(m, complement_coded(self._spec.format, codes), name="inputs")
         level = [self._lane(m, here, inputs, index) for index in range(len(self._nodes))]
         for depth in range(tree_levels(min(STAGE_NODES, self._spec.capacity))):
             level = [
@@ -84,7 +93,7 @@ class Stage(wiring.Component):
         spec, part, number = self._spec, Part.of(self._spec), self._first + index
         weights = register(spec.node_bits, f"weights{index}", self._nodes[index][0])
         packed = register(layouts.header(spec).size, f"header{index}", self._nodes[index][1])
-        written = delayed(m, self.i.write & (self.i.number == number), name=f"written{index}")
+        written = delayed(m, bus.write & (bus.number == number), name=f"written{index}")
         with m.If(written):
             m.d.sync += weights.eq(bus.data)
         with m.If(delayed(m, written, part.sum_delay, f"summed{index}")):
@@ -105,6 +114,9 @@ class Stage(wiring.Component):
         # comparison adds its own bits to the number.
         node = Signal.like(gate.o.payload, name=f"unnumbered{index}")
         m.d.comb += [node.eq(gate.o.payload), node.number.eq(0)]
+        if spec.rules.choice == Choice.DIFFERENCE:
+            # The key, and the few bits of the norm that it lacks, are all that `measures` needs.
+            m.d.comb += node.overlap.eq(header.norm[spec.format.shift :])
         return delayed(m, gate.o.valid, name="admitted"), delayed(m, node, name="admitted_node")
 
     def _better(

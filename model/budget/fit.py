@@ -13,6 +13,7 @@ from threadpoolctl import threadpool_limits
 from artchip.errors import InputError
 from artchip.model.budget.descent import BATCH, descend
 from artchip.model.budget.seed import Boxes, cluster, telling_features, tree_leaves
+from artchip.model.budget.trim import Logic, trim
 from artchip.model.familiar import distances_of
 from artchip.model.format import Format
 from artchip.model.holdout import Rows, folds
@@ -84,7 +85,7 @@ class Budget:
                 )
         return cls(fmt, rules, int(min(nodes, capacity)), depths, seed, effort)
 
-    def fit(self, rows: Rows, progress: Progress = silent) -> Placed:
+    def fit(self, rows: Rows, logic: Logic | None = None, progress: Progress = silent) -> Placed:
         rows = rows.take(self.depths[rows.tags] > 0).at_most(_MOST_ROWS)
         splits = folds(rows.at_most(_TRIAL_ROWS[1]), _FOLDS, _HELD_ROWS)
         # Threads would make k-means' sums, and so the model, depend on the number of cores.
@@ -99,6 +100,9 @@ class Budget:
                 self._train(plan, taught, _TRIAL_EFFORT) for taught, _ in splits[len(trials) :]
             ]
         rows = rows.at_most(_TRIAL_ROWS[1])
+        if logic:
+            nodes = trim(network.nodes(), rows, logic, self.seed, self.effort, progress)
+            network = Network.of(self.format, self.rules).holding(*nodes)
         matches = network.classify(rows.samples)[1] / (self.format.features * network.rule.one)
         level = math.floor(np.quantile(matches, _TAIL) * 10_000) / 10_000
         vigilance = min(level, from_spread(network, rows.samples, _LEAST_SIDE))

@@ -1,7 +1,7 @@
 """Supervised ART-I (`memory="tags"`) and Supervised ART-II (`memory="stacks"`)."""
 
 from dataclasses import replace
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils import check_random_state
 
@@ -12,6 +12,9 @@ from artchip.model.estimators.manual import with_parameters
 from artchip.model.holdout import Rows
 from artchip.model.labels import Labels
 from artchip.progress import Progress, silent
+
+if TYPE_CHECKING:
+    from artchip.model.budget.trim import Logic
 
 
 @with_parameters()
@@ -76,21 +79,24 @@ class SupervisedART(Classifier, BoxEstimator):
         groups: Any = None,
         *,
         effort: float = 1.0,
+        logic: "Logic | None" = None,
         progress: Progress = silent,
     ) -> Self:
         """Forget everything and learn these rows.
 
         Rows with one value in `groups` are held out together when settings are chosen. `effort`
-        scales the steps of a budgeted fit.
+        scales the steps of a budgeted fit, and `logic` trims it, as `WithinLuts` asks.
         """
         check_params(effort=effort)
         if self.budget is None:
             return super().fit(X, y, groups, progress=progress)
         with starting_over(self):
-            self._place_boxes(self._start(X, y, groups, whole=True)[0], effort, progress)
+            self._place_boxes(self._start(X, y, groups, whole=True)[0], effort, logic, progress)
         return self
 
-    def _place_boxes(self, rows: Rows, effort: float, progress: Progress) -> None:
+    def _place_boxes(
+        self, rows: Rows, effort: float, logic: "Logic | None", progress: Progress
+    ) -> None:
         # Its clustering and trees take half a second to import, which other models are spared.
         from artchip.model.budget.fit import Budget
 
@@ -99,7 +105,7 @@ class SupervisedART(Classifier, BoxEstimator):
         budget = Budget.of(
             setup.format, setup.rules, setup.params["budget"], setup.limits, rows, seed, effort
         )
-        placed = budget.fit(rows, progress)
+        placed = budget.fit(rows, logic, progress)
         tuned = self.vigilance == "auto" and not setup.lifelong
         self._state = replace(
             state,

@@ -95,6 +95,8 @@ def _most_telling(scaled: np.ndarray, tags: np.ndarray, most: int) -> list[int]:
         del columns[worth.argmin()]
         gone = np.arange(len(between)) // 2 == worth.argmin()
         links = inverse[~gone][:, gone]
-        inverse = inverse[~gone][:, ~gone] - links @ np.linalg.solve(inverse[gone][:, gone], links.T)
+        inverse = inverse[~gone][:, ~gone] - links @ np.linalg.solve(
+            inverse[gone][:, gone], links.T
+        )
         between = between[~gone]
     return columns

@@ -57,7 +57,10 @@ CORNERS = {
     "parts of one bit": core(9, 1, (3, 4), 2, 1, "stacks", fold=9, ports="parts", queue=1),
     "parts that are all padding": core(5, 4, (6,), 2, 3, fold=4, ports="parts", frac_bits=1),
     "classifier alone, in parts": core(4, 4, (9,), 3, 2, fold=2, ports="parts", learning=False),
-    "parallel": core(2, 4, (19,), 3, 19, engine="parallel"),
+    "parallel": core(2, 4, (9,), 3, 9, engine="parallel"),
+    "parallel, two banks": core(
+        2, 4, (19,), 3, 19, engine="parallel", choice="difference", alpha=0.2
+    ),
     "parallel, pivots": core(
         3, 3, (5,), 2, 5, engine="parallel", dynamics="floating", choice="difference", beta=0.5
     ),

@@ -86,7 +86,7 @@ def test_it_has_no_memory_and_no_multiplier():
 
 @pytest.mark.parametrize("bits", [4, 8])
 def test_edges_at_the_ends_of_the_range_have_no_term(bits):
-    assert len(terms_of(Format(3, bits, 0, 0.001, 1), np.array([0, 5, 0, 0, 0, 0]))) == 1
+    assert len(terms_of(Format(3, bits, 0, 0.001, 1), np.array([0, 5, 0, 0, 0, 0]))[0]) == 1
 
 
 def test_a_model_that_does_not_suit_is_refused_with_what_would():

@@ -46,15 +46,15 @@ class LearningOptions:
     ] = None
 
     def params(self) -> dict[str, Any]:
-        params = {name: value for name, value in asdict(self).items() if value is not None}
-        with suppress(KeyError, ValueError):
+        params = asdict(self)
+        with suppress(TypeError, ValueError):
             params["vigilance"] = float(params["vigilance"])
         return params
 
 
 @dataclass(frozen=True)
 class FormatOptions:
-    bits: Annotated[int, option("N", "Bits a feature, from 1 to 16.")] = 8
+    bits: Annotated[int | None, option("N", "Bits a feature, from 1 to 16. By default 8.")] = None
     frac_bits: Annotated[
         int | None, option("N", "More bits a weight. By default 0 if β is 1, else 2.")
     ] = None
@@ -78,8 +78,9 @@ class NetworkOptions:
         Literal["fast", "slow"], option(None, "Whether a new node is its input, or learns it at β.")
     ] = "fast"
     choice: Annotated[
-        Literal["weber", "difference"], option(None, "The thesis' rule, or one with no multiplier.")
-    ] = "weber"
+        Literal["weber", "difference"] | None,
+        option(None, "The thesis' rule, by default, or one with no multiplier."),
+    ] = None
     capacity: Annotated[int | None, option("N", "The size of a tag memory.")] = None
     stack_depth: Annotated[str | None, option("N|LIST", "The size of every stack, or of each.")] = (
         None
@@ -104,4 +105,5 @@ class NetworkOptions:
 
 def params(*groups: LearningOptions | FormatOptions | NetworkOptions) -> dict[str, Any]:
     """The estimator's arguments, less those that the user left open."""
-    return {name: value for group in groups for name, value in group.params().items()}
+    every = {name: value for group in groups for name, value in group.params().items()}
+    return {name: value for name, value in every.items() if value is not None}

@@ -27,6 +27,10 @@ def train(
     board: Annotated[
         str | None, option("NAME", "Take the budget from what this board holds after spare nodes.")
     ] = None,
+    luts: Annotated[
+        int | None,
+        option("N", "Find the best model whose frozen core takes at most N LUTs of an ECP5."),
+    ] = None,
     voters: Annotated[
         int, option("K", "Train K networks in different orders, which vote.", min=1, max=1000)
     ] = 1,
@@ -48,7 +52,7 @@ def train(
     given = params(learning, numbers, network)
     if unfamiliar is not None:
         given["unfamiliar"] = unfamiliar
-    recipe = Recipe(given, board, voters, cluster, data.max_features or MOST_FEATURES)
+    recipe = Recipe(given, board, voters, cluster, data.max_features or MOST_FEATURES, luts)
     samples = data.read(labelled=not cluster)
     front_end = samples.windows and samples.windows.front_end
     test = data.read_test(samples.schema, samples.classes, front_end)
@@ -81,6 +85,8 @@ def _summary(trained: "Training") -> dict[str, Any]:
         "nodes": count_nodes(trained.model),
         "vigilance": network.vigilance_,
         "budget": getattr(network, "budget", None),
+        "bits": network.bits,
+        "luts": trained.luts,
         "held_out": trained.rows and trained.rows.hold_out.held,
     }
     for prefix, one in ("", trained.rows), ("region_", trained.regions):

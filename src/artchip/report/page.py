@@ -147,6 +147,8 @@ def _formats(training: Training, validation: Validation, workers: Workers) -> di
     estimator = getattr(estimator, "estimator", estimator)
     network = members(training.model)[0]
     own = network.format_
+    if training.luts:  # formats are compared at its number of nodes, untrimmed
+        estimator = clone(network).set_params(budget=network.n_nodes_)
     if estimator.budget is None:
         estimator = clone(estimator).set_params(vigilance=network.vigilance_)
         rows, bits, orders = STUDY_ROWS, [*BITS, own.bits], 5

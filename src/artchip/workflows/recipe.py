@@ -16,9 +16,11 @@ from artchip.model.sensor.front_end import FrontEnd
 from artchip.model.sensor.picker import Picker
 from artchip.model.sensor.picking import MOST_FEATURES
 from artchip.wording import counted
+from artchip.workflows.validation import TIE
 
 _BUDGET, _NODES_A_CLASS = 256, 4  # tried where the user gives none, whichever is more
 _SENSOR_BUDGET, _MOST_ON_A_BOARD = 64, 1024
+_BESIDE_LUTS = "bits", "budget", "input_range", "memory", "random_state", "shuffle", "unfamiliar"
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class Menu:
 
     candidates: list[Candidate]
     notes: list[str] = field(default_factory=list)  # for the user
+    tie: float = TIE  # in accuracy, within which the one with fewer nodes is kept
 
 
 def classifier(params: dict[str, Any]) -> SupervisedART:
@@ -50,8 +53,11 @@ class Recipe:
     voters: int = 1
     cluster: bool = False
     max_features: int = MOST_FEATURES  # of a recording
+    luts: int | None = None  # that the model's frozen core may take
 
     def __post_init__(self) -> None:
+        if self.luts is not None:
+            self._check_frozen()
         network = self._network()
         calibrated = self.board or network.vigilance == "auto" or self.params.get("budget")
         if "unfamiliar" in self.params and (self.cluster or not calibrated):
@@ -61,6 +67,8 @@ class Recipe:
             )
 
     def menu(self, samples: Samples) -> Menu:
+        if self.luts is not None:
+            return self._for_luts(samples, self.luts)
         if samples.windows:
             return self._for_recording(samples, samples.windows.front_end)
         network, notes = self._network(), []
@@ -69,6 +77,29 @@ class Recipe:
         if self.cluster or "vigilance" in self.params or network.budget is not None:
             return Menu([Candidate("the model", self._voting(network))], notes)
         return Menu(self._rivals(network, len(samples.classes)))
+
+    def _check_frozen(self) -> None:
+        usual = SupervisedART(choice="difference").get_params()
+        others = {"board": self.board, "voters": self.voters > 1, "cluster": self.cluster}
+        others |= {k: v != usual[k] for k, v in self.params.items() if k not in _BESIDE_LUTS}
+        if flags := [f"--{name.replace('_', '-')}" for name, given in others.items() if given]:
+            raise InputError(
+                "--luts makes one classifier that does not learn, with the difference choice; "
+                f"drop {' and '.join(flags)}"
+            )
+
+    def _for_luts(self, samples: Samples, luts: int) -> Menu:
+        from artchip.boards.sizing.luts import WithinLuts, usable_bits  # Amaranth is slow to import
+
+        if samples.windows:
+            raise InputError("--luts does not count a front end; drop --window, or use --board")
+        widths = usable_bits(
+            luts, samples.X.shape[1], len(samples.classes), self.params.get("bits")
+        )
+        networks = {bits: classifier(self.params | {"bits": bits}) for bits in widths}
+        return Menu(
+            [Candidate(f"{n} bits", WithinLuts(x, luts)) for n, x in networks.items()], tie=0
+        )
 
     def _for_recording(self, samples: Samples, front_end: FrontEnd) -> Menu:
         """One small network, since every node is scanned for every window."""

@@ -50,6 +50,7 @@ class Training:
     regions: Validation | None = None  # on whole regions of a scene
     notes: list[str] = field(default_factory=list)  # for the user
     obstacle: str | None = None  # why there is no honest accuracy
+    luts: int | None = None  # of the frozen core, where they were limited
 
     @property
     def validations(self) -> list[Validation]:
@@ -62,6 +63,8 @@ class Training:
     def findings(self) -> list[str]:
         """What was chosen and measured, a sentence or two a line."""
         lines = [self.choice.verdict] if self.choice.verdict else []
+        if self.luts:
+            lines.append(f"Its frozen core synthesises to {self.luts:,} LUTs of an ECP5.")
         if self.obstacle:
             where = " on new ground" if self.samples.scene else ""
             lines.append(f"No honest accuracy{where} is possible: {self.obstacle}.")
@@ -119,7 +122,7 @@ def _cross_validated(
     honest = hold_out(samples, seed, FOLD_ROWS)
     # Folds that give no honest figure still tell a good candidate from a bad one.
     folds = honest if honest.splits or samples.windows else at_random(samples, seed, FOLD_ROWS)
-    choice = _choose(menu.candidates, folds, workers)
+    choice = _choose(menu, folds, workers)
     rows = regions = None
     if honest.held != Held.REGIONS:
         rows = choice.validation if honest.splits else None
@@ -137,11 +140,11 @@ def _cross_validated(
     return replace(found, rows=rows, regions=regions, notes=notes, obstacle=obstacle)
 
 
-def _choose(candidates: list[Candidate], folds: HoldOut, workers: Workers) -> Choice:
+def _choose(menu: Menu, folds: HoldOut, workers: Workers) -> Choice:
     if not folds.splits:
-        return Choice(candidates[0])
+        return Choice(menu.candidates[0])
     tried: list[tuple[Candidate, Validation]] = []
-    for candidate in candidates:
+    for candidate in menu.candidates:
         if not (candidate.last_resort and any(_beats_guessing(one) for _, one in tried)):
             task = f"Testing {candidate.name}"
             tried.append((candidate, validate(candidate.estimator, folds, workers, task)))
@@ -150,6 +153,7 @@ def _choose(candidates: list[Candidate], folds: HoldOut, workers: Workers) -> Ch
         np.array([[trial.right for trial in row] for row in trials]),
         np.array([[trial.nodes for trial in row] for row in trials]),
         np.array([len(split.y_test) for split in folds.splits]),
+        menu.tie,
     )
     unflattered = Validation(folds, [trials[rival][fold] for fold, rival in enumerate(by_fold)])
     return Choice(tried[best][0], {rival.name: one for rival, one in tried}, unflattered)
@@ -165,6 +169,8 @@ def _beats_guessing(validation: Validation) -> bool:
 def _fitted(samples: Samples, choice: Choice, workers: Workers) -> Training:
     model, groups = clone(choice.kept.estimator), kept_together(samples)
     model.fit(samples.X, samples.y, groups, progress=workers.progress)
+    if hasattr(model, "luts_"):
+        return Training(samples, choice, model.network_, len(samples.X), luts=model.luts_)
     return Training(samples, choice, model, len(samples.X))
 
 
