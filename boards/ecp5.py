@@ -89,6 +89,11 @@ class Ecp5(Family):
     def part_options(self) -> list[str]:
         return [f"--{self.device}", "--package", self.package, "--speed", str(self.speed)]
 
+    def placer_options(self, mhz: float) -> list[str]:
+        # Above the usual clock one long wire fails a design, so timing must outweigh wire length.
+        tight = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
+        return tight * (mhz > self.clock_mhz)
+
     def file_options(self) -> list[str]:
         return ["--lpf", self.constraints, "--textcfg", "top.config"]
 

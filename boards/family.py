@@ -104,6 +104,10 @@ class Family(ABC):
     def part_options(self) -> list[str]:
         """What tells nextpnr the part."""
 
+    def placer_options(self, mhz: float) -> list[str]:
+        """What helps nextpnr to meet this clock."""
+        return []
+
     @abstractmethod
     def file_options(self) -> list[str]:
         """What tells nextpnr to read the pins and write what the packer takes."""

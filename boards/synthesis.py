@@ -113,6 +113,7 @@ def place_and_route(
     sources = {"design.v": design.verilog} | {n: top[n] for n in ("top.il", family.constraints)}
     options = [*family.part_options(), *family.file_options(), "--report", "report.json"]
     options += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
+    options += family.placer_options(mhz)
     if not family.fully_timed:
         options += ["--sdf", _DELAYS, "--write", _ROUTED]
     script = f"read_rtlil top.il; {_script(family, 'top')}"

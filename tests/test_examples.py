@@ -22,3 +22,14 @@ def test_the_spirals_are_told_apart(capsys):
     training, between = percentages("two_spirals.py", capsys)[-1]
     assert training == 100
     assert between > 97
+
+
+def test_video_takes_a_pixel_a_clock_and_learns_between_frames(capsys):
+    runpy.run_path(str(EXAMPLES / "video.py"), run_name="__main__")
+    lines = capsys.readouterr().out.replace(",", "").splitlines()
+    before, lesson, *after = ([*map(float, re.findall(r"\d[\d.]*\b", line))] for line in lines)
+    assert lesson[1] < lesson[2]
+    assert before[3] < 97 and before[4] == 100
+    for _, pixels, cycles, right, unknown in after:
+        assert pixels < cycles < pixels + 50
+        assert right == 100 and unknown < 5

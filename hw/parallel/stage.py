@@ -74,11 +74,12 @@ class Stage(wiring.Component):
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         here = delayed(m, self.i, name="here")
-        m.d.comb += self.o.eq(delayed(m, here, HOP - 1, "onward"))
+        later = delayed(m, here, name="later")
+        m.d.comb += self.o.eq(delayed(m, later, HOP - 2, "onward"))
         # The complements have registers of their own, so that no inverter precedes a subtractor.
         codes = self.i.data[: self._spec.sample_bits]
         inputs = delayed(m, complement_coded(self._spec.format, codes), name="inputs")
-        level = [self._lane(m, here, inputs, index) for index in range(len(self._nodes))]
+        level = [self._lane(m, here, later, inputs, index) for index in range(len(self._nodes))]
         for depth in range(tree_levels(min(STAGE_NODES, self._spec.capacity))):
             level = [
                 self._better(m, here, level[at : at + 2], 1 << depth, f"compare{depth}_{at // 2}")
@@ -89,15 +90,16 @@ class Stage(wiring.Component):
         m.d.comb += [self.best.valid.eq(valid), self.best.payload.eq(node)]
         return m
 
-    def _lane(self, m: Module, bus: Any, inputs: Any, index: int) -> tuple[Any, Any]:
+    def _lane(self, m: Module, bus: Any, later: Any, inputs: Any, index: int) -> tuple[Any, Any]:
         spec, part, number = self._spec, Part.of(self._spec), self._first + index
         weights = register(spec.node_bits, f"weights{index}", self._nodes[index][0])
         packed = register(layouts.header(spec).size, f"header{index}", self._nodes[index][1])
-        written = delayed(m, bus.write & (bus.number == number), name=f"written{index}")
+        # No sample follows a write closely, so the wire to each node may take a cycle more.
+        written = delayed(m, bus.write & (bus.number == number), 2, f"written{index}")
         with m.If(written):
-            m.d.sync += weights.eq(bus.data)
+            m.d.sync += weights.eq(later.data)
         with m.If(delayed(m, written, part.sum_delay, f"summed{index}")):
-            m.d.sync += packed.eq(bus.header)
+            m.d.sync += packed.eq(later.header)
 
         m.submodules[f"accumulator{index}"] = accumulator = MinAccumulator(part, spec.overlap_bits)
         m.submodules[f"gate{index}"] = gate = VigilanceGate(spec)

@@ -47,6 +47,8 @@ def connect(
         class_memory(model)  # refuses a model that no core can hold, before anything is opened
     if not (baud > 0 and timeout > 0):
         raise InputError(f"baud and timeout must be above zero, not {baud!r} and {timeout!r}")
+    if parallel and frozen:
+        raise InputError("choose parallel, which learns, or frozen, which is smaller")
     if device == "sim" and not load:
         raise InputError(
             "a new simulated core holds nothing to attach to; give a model, and leave load on"

@@ -10,7 +10,6 @@ from artchip import SupervisedART
 from artchip.errors import InputError
 from artchip.hw import messages, timing
 from artchip.hw.commands import Op, Status
-from artchip.hw.core import Core
 from artchip.hw.frozen.terms import terms_of
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
@@ -57,7 +56,7 @@ def test_it_answers_as_the_model_does_a_sample_every_clock(nodes, features, bits
         stalls = [True] * 70 + (np.random.default_rng(0).random(131) < 0.4).tolist()
         stalled = core.run(commands, gaps=[False] * 9 + [True], stalls=stalls)
         held = np.arange(1, len(commands) + 1) - np.searchsorted(core.received, core.sent)
-        assert held.max() <= Core(spec, image).in_flight
+        assert held.max() <= timing.in_flight(spec)
 
     for found in calm, stalled:
         assert found.status.tolist() == [Status.OK] * len(X) + [Status.BAD_OP] * 2
