@@ -110,8 +110,6 @@ class NetworkEstimator(BaseEstimator):
 
     def _winners(self, X: Any, level: float | None = None) -> Arrays:
         """Each row's winning place, its overlap and distance, and whether it is familiar."""
-        if level is not None:
-            check_params(level=level)
         state = self._fitted
         thresholds = state.thresholds(level)
 

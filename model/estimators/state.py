@@ -111,6 +111,8 @@ class State:
         return sort_labels(assign_codes(self.labels.present, self.listed.present)[0])
 
     def thresholds(self, level: float | None = None) -> Thresholds:
+        if level is not None:
+            check_params(level=level)
         setup = self.setup
         return thresholds(setup.format, setup.rules, self.vigilance, self.network.radius, level)
 
@@ -125,5 +127,6 @@ def changed(before: dict[str, Any], after: Mapping[str, Any]) -> list[str]:
 
 
 def _plain(value: Any) -> Any:
-    value = value.tolist() if isinstance(value, np.ndarray) else value
+    """With arrays and pandas' series as lists, which can be compared."""
+    value = value.tolist() if hasattr(value, "tolist") else value
     return [*map(_plain, value)] if isinstance(value, list | tuple) else value

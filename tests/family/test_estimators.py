@@ -124,6 +124,12 @@ def test_only_vigilance_may_change_between_lessons():
             model.set_params(**change).partial_fit(X, y)
 
 
+def test_a_range_of_series_is_no_change_between_lessons(tmp_path):
+    model = TaggedART(FuzzyART(input_range=(X.min(), X.max()))).fit(X[:50], y[:50])
+    model.partial_fit(X, y).save(tmp_path / "model.json")
+    np.testing.assert_array_equal(load(tmp_path / "model.json").weights_, model.weights_)
+
+
 def test_a_first_batch_must_show_the_scale():
     with pytest.raises(InputError, match="give sigma a number"):
         GaussianART().partial_fit(X[:1])

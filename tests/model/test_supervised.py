@@ -117,6 +117,12 @@ def test_arguments_set_between_batches_take_effect_or_are_refused():
         clf.set_params(**before)
 
 
+def test_a_range_of_series_may_be_set_again():
+    frame = pd.DataFrame(X)
+    clf = SupervisedART(0.5, input_range=(frame.min(), frame.max())).fit(X, y)
+    assert clf.set_params(input_range=(frame.min(), frame.max())).score(X, y) > 0.9
+
+
 def test_with_nodes_carries_the_scaling_and_takes_limits():
     clf = SupervisedART().fit(X, y)
     clf.metadata_["bands"] = [1, 2]
@@ -217,6 +223,8 @@ def test_limits(monkeypatch):
         SupervisedART(bits=16, frac_bits=8).fit(np.zeros((2, 17)), [0, 1])
     with pytest.raises(InputError, match="level must"):
         pines().classify(PINES.X_test, level=2)
+    with pytest.raises(InputError, match="level must"):
+        pines().thresholds(level=90)
     monkeypatch.setattr(network, "MAX_NODES", 100)
     with pytest.raises(InputError, match="grew past the limit of 100 nodes"):
         pines()
