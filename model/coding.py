@@ -18,7 +18,7 @@ class Model(BaseEstimator):
 
 @dataclass(frozen=True, eq=False)
 class Coding:
-    """A model's scaling and label table. Each change returns a new one."""
+    """A model's scaling and label table. A new class makes a new one."""
 
     scaling: Scaling
     labels: Labels
@@ -33,11 +33,7 @@ class Coding:
     def assign(self, y: Any, rows: int, limit: int | None = None) -> tuple["Coding", np.ndarray]:
         """Check the labels of `rows` rows, and do as `Labels.assign`."""
         labels, tags = self.labels.assign(check_labels(y, rows), limit)
-        return self.with_labels(labels), tags
-
-    def with_labels(self, labels: Any) -> "Coding":
-        """With this `Labels`, or with these labels by tag."""
-        return self if labels is self.labels else replace(self, labels=Labels.of(labels))
+        return self if labels is self.labels else replace(self, labels=labels), tags
 
     @cached_property
     def _columns(self) -> Model:

@@ -24,8 +24,7 @@ def confidence(network: Network, samples: np.ndarray, tags: np.ndarray, grain: f
     softness = _BY_DISTANCE * distances + _BY_SIDE * side * rule.span
     costs = index.class_costs(samples, best + _DEPTH * softness, tags.max() + 1)
     odds = np.exp(np.clip((best[:, None] - costs) / softness[:, None], -_DEPTH, 0))
-    odds[np.arange(len(samples)), network.tags(places)] = (
-        1 + 1e-6
-    )  # ties go as `predict` breaks them
+    # Ties go as `predict` breaks them.
+    odds[np.arange(len(samples)), network.tags(places)] = 1 + 1e-6
     odds = odds[:, tags]
     return odds / odds.sum(axis=1, keepdims=True)

@@ -106,9 +106,8 @@ class Labels:
     def _free_first(self, classes: int) -> np.ndarray:
         """The tags in use, and then the free ones, for this many classes in all."""
         used = np.delete(np.arange(len(self)), self.vacant)
-        return np.concatenate([used, np.array(self.vacant, int), np.arange(len(self), classes)])[
-            :classes
-        ]
+        unused = np.arange(len(self), classes)
+        return np.concatenate([used, np.array(self.vacant, int), unused])[:classes]
 
 
 def as_labels(y: Any) -> np.ndarray:
@@ -122,18 +121,18 @@ def as_labels(y: Any) -> np.ndarray:
 
 
 def assign_codes(labels: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
-    """Extend the code table `labels` with the new labels of `y`. Return it, and `y`'s codes."""
+    """Extend `labels`, which are by tag, with the new ones of `y`. Return them, and `y`'s tags."""
     labels, y = as_labels(labels), as_labels(y)
     if y.ndim != 1:
         raise InputError(f"y should be a 1d array of labels, not one of shape {y.shape}")
     keys = _keys(y)
     try:
-        table = {key: code for code, key in enumerate(dict.fromkeys(_keys(labels) + keys))}
+        table = {key: tag for tag, key in enumerate(dict.fromkeys(_keys(labels) + keys))}
     except TypeError as error:
         raise InputError(f"labels must be hashable, as numbers and text are: {error}") from None
-    codes = np.fromiter(map(table.__getitem__, keys), np.int64, len(keys))
+    tags = np.fromiter(map(table.__getitem__, keys), np.int64, len(keys))
     if len(table) == len(labels):
-        return labels, codes
+        return labels, tags
     if any(map(_is_missing, table)):
         raise InputError("y contains NaN, infinity or a missing label; drop those rows")
     if len(table) > MAX_CLASSES:
@@ -141,9 +140,9 @@ def assign_codes(labels: Any, y: Any) -> tuple[np.ndarray, np.ndarray]:
             f"{len(table):,} distinct labels are past the limit of {MAX_CLASSES:,} classes; "
             "check that y holds classes and not measurements or row ids"
         )
-    # Codes first appear in rising order, so each new one raises the running maximum.
-    firsts = np.searchsorted(np.maximum.accumulate(codes), np.arange(len(labels), len(table)))
-    return _join(labels, y[firsts]), codes
+    # Tags first appear in rising order, so each new one raises the running maximum.
+    firsts = np.searchsorted(np.maximum.accumulate(tags), np.arange(len(labels), len(table)))
+    return _join(labels, y[firsts]), tags
 
 
 def sort_labels(labels: np.ndarray) -> np.ndarray:

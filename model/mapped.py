@@ -31,9 +31,9 @@ class MappedNetwork(Network):
     def extras(self) -> dict[str, Any]:
         return {"map_field": self.links()} if self.graded else {}
 
-    def holding(self, weights: Any, codes: Any, radius: Any = None, **extras: Any) -> Self:
+    def holding(self, weights: Any, tags: Any, radius: Any = None, **extras: Any) -> Self:
         """Without a `map_field`, each node is linked to its tag alone."""
-        super().holding(weights, codes, radius)
+        super().holding(weights, tags, radius)
         links, tags = extras.get("map_field"), self.nodes()[1]
         if links is None or not self.graded or not len(tags):
             links = tags[:, None] == np.arange(tags.max(initial=-1) + 1)

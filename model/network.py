@@ -132,17 +132,17 @@ class Network:
         """What else it has learned, by its key in the model file. An array has a row a node."""
         return {}
 
-    def holding(self, weights: Any, codes: Any, radius: Any = None, **extras: Any) -> Self:
+    def holding(self, weights: Any, tags: Any, radius: Any = None, **extras: Any) -> Self:
         """Fill an empty network with these nodes, which keep their order within each stack."""
-        weights, codes = self._check_weights(weights), np.asarray(codes)
-        if codes.shape != (len(weights),):
-            raise InputError(f"{len(weights)} nodes need as many tags, not {codes.size}")
-        if not np.isin(codes, np.arange(MAX_CLASSES)).all():
+        weights, tags = self._check_weights(weights), np.asarray(tags)
+        if tags.shape != (len(weights),):
+            raise InputError(f"{len(weights)} nodes need as many tags, not {tags.size}")
+        if not np.isin(tags, np.arange(MAX_CLASSES)).all():
             raise InputError(f"a node's tag must be a whole number from 0 to {MAX_CLASSES - 1:,}")
-        self.radius, codes = self._check_radius(radius), codes.astype(np.int64)
-        stack = codes if self.rule.stacks else np.zeros_like(codes)
+        self.radius, tags = self._check_radius(radius), tags.astype(np.int64)
+        stack = tags if self.rule.stacks else np.zeros_like(tags)
         order = np.argsort(stack, kind="stable")
-        weights, codes, stack = weights[order], codes[order], stack[order]
+        weights, tags, stack = weights[order], tags[order], stack[order]
         counts = np.bincount(stack, minlength=len(self.stacks.counts))
         for i in np.flatnonzero(counts > self.stacks.limits):
             name = f"stack_depth of tag {i}" if self.rule.stacks else "capacity"
@@ -151,11 +151,11 @@ class Network:
             )
         rows = -(-counts // LANES)
         bases = (np.cumsum(rows) - rows) * LANES
-        numbers = np.arange(len(codes)) - (np.cumsum(counts) - counts)[stack]
+        numbers = np.arange(len(tags)) - (np.cumsum(counts) - counts)[stack]
         places = bases[stack] + numbers
         self._reserve(int(rows.sum()))
         self.bank.weights[places // LANES, :, places % LANES] = weights
-        self.bank.codes[places], self.bank.numbers[places] = codes, numbers
+        self.bank.codes[places], self.bank.numbers[places] = tags, numbers
         if len(places):
             search.price_all(self.rule, self.bank, places)
         self.stacks.counts[:], self.stacks.tops[:] = counts, bases + counts - 1

@@ -87,6 +87,5 @@ def check_groups(groups: Any, rows: int) -> np.ndarray | None:
     if groups.shape != (rows,):
         raise InputError(f"X has {rows} rows but groups has shape {groups.shape}; give one a row")
     # As text, so that missing values make one group.
-    return np.unique(groups.astype(str) if groups.dtype == object else groups, return_inverse=True)[
-        1
-    ]
+    keys = groups.astype(str) if groups.dtype == object else groups
+    return np.unique(keys, return_inverse=True)[1]

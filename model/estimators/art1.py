@@ -29,7 +29,7 @@ _DENOMINATOR = 10**9
 
 
 @dataclass(frozen=True)
-class _Binarizer:
+class Binarizer:
     """ART1's scaling."""
 
     cut: float | None
@@ -89,7 +89,7 @@ class ART1(Clusterer, NetworkEstimator):
         """Become the model that `to_record` described. The arguments are already its own."""
         setup, weights = self._named_as(record)._setup(), schema.matrix(record.weights, "weights")
         network = self._empty(setup).holding(weights, np.zeros(len(weights)))
-        self._state = State(setup, _Binarizer(self.binarize), network, record.vigilance)
+        self._state = State(setup, Binarizer(self.binarize), network, record.vigilance)
         return self
 
     def _empty(self, setup: Setup) -> Network:
@@ -106,7 +106,7 @@ class ART1(Clusterer, NetworkEstimator):
     def _start(self, X: np.ndarray, whole: bool) -> np.ndarray:
         setup = self._setup()
         network = self._empty(setup)
-        self._state = State(setup, _Binarizer(self.binarize), network, as_decimal(self.vigilance))
+        self._state = State(setup, Binarizer(self.binarize), network, as_decimal(self.vigilance))
         return self._encode(X)
 
     def _thresholds(self, level: float) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Checks of the estimators' arguments and data. Every refusal is an InputError."""
+"""Checks of the estimators' arguments, and the undoing of a fit that fails."""
 
 import numbers
 from collections.abc import Callable, Iterator
@@ -20,9 +20,8 @@ def _is(kind: type, value: Any) -> bool:
 
 
 def _one_of(*names: str) -> Demand:
-    return " or ".join(
-        repr(str(name)) for name in names
-    ), lambda v: isinstance(v, str) and v in names
+    text = " or ".join(repr(str(name)) for name in names)
+    return text, lambda v: isinstance(v, str) and v in names
 
 
 def _whole(low: int, high: int) -> Demand:

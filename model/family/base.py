@@ -91,12 +91,12 @@ class FloatEstimator(BaseEstimator, ABC):
     def _take_up(self, rule: type[Rule], params: Keys) -> None:
         check_params(**{name: params[name] for name in _OF_FIT})
         self._rule = rule(params, self.n_features_in_, self._measured)
-        self._params = deepcopy(_listed(params))
+        self._params = deepcopy(params)
 
     def _sync(self) -> None:
         """Take up the arguments set since, unless the meaning of the weights depends on them."""
         rule, params = self._module()
-        names = changed(self._params, _listed(params)) if rule is type(self._rule) else ["module"]
+        names = changed(self._params, params) if rule is type(self._rule) else ["module"]
         for name in names:
             if name not in ("vigilance", *_OF_FIT):
                 raise InputError(
@@ -166,8 +166,3 @@ class Module(ClusterMixin, FloatEstimator):
 
     def _module(self) -> tuple[type[Rule], Keys]:
         return self.RULE, self.get_params(deep=False)
-
-
-def _listed(params: Keys) -> Keys:
-    """With arrays and pandas' series as lists, which can be compared."""
-    return {name: v.tolist() if hasattr(v, "tolist") else v for name, v in params.items()}

@@ -6,7 +6,7 @@ import numpy as np
 
 from artchip.errors import InputError
 from artchip.model import ranges
-from artchip.model.estimators.art1 import _Binarizer
+from artchip.model.estimators.art1 import Binarizer
 from artchip.model.estimators.checks import check_params
 from artchip.model.family import search
 from artchip.model.family.rule import Keys, Rule, number
@@ -91,7 +91,7 @@ class BinaryRule(_OverlapRule):
 
     def __init__(self, params: Keys, features: int, measured: Keys) -> None:
         super().__init__(params, features, measured)
-        self.width, self.binarizer = features, _Binarizer(params["binarize"])
+        self.width, self.binarizer = features, Binarizer(params["binarize"])
 
     def encode(self, X: np.ndarray) -> np.ndarray:
         return self.binarizer.encode(X, float).codes

@@ -2,7 +2,7 @@
 
 A node's cost grows with each of its weights, its scale and its offset. So the least of each over a
 row make a node that costs no more than any in the row, and one vector measures LANES such bounds.
-Nodes keep their class codes and numbers, so ties break as they do in address order.
+Nodes keep their tags and numbers, so ties break as they do in address order.
 """
 
 from collections.abc import Callable
@@ -66,7 +66,7 @@ class Index:
         places[:] = self.places.take(places)
 
     def class_costs(self, samples: np.ndarray, limits: np.ndarray, classes: int) -> np.ndarray:
-        """Each class's least cost as (sample, class code); infinite from the sample's limit up."""
+        """Each class's least cost as (sample, tag); infinite from the sample's limit up."""
         costs = np.full((len(samples), classes), np.inf, np.float32)
         self._run(winners.class_costs, samples, limits, costs)
         return costs

@@ -90,24 +90,24 @@ def _open(
 
 @step
 def resonate(
-    rule: Arithmetic, bank: Bank, ahead: Sorted, scan: Scan, rows: int, least: float, code: int
+    rule: Arithmetic, bank: Bank, ahead: Sorted, scan: Scan, rows: int, least: float, tag: int
 ) -> int:
-    """The node that learns the presented input, whose class is `code`, or NONE."""
+    """The node that learns the presented input, whose class is `tag`, or NONE."""
     tracking = rule.dynamics in (FLYING, FLYING_MINUS)
     # Under `free` and `floating` a node that fails vigilance still moves it.
     needed = least if tracking or rule.dynamics == FIXED else 0.0
-    live = scan_rows(bank, scan, rows, needed, code if rule.dynamics == FIXED else NONE, ahead.rows)
+    live = scan_rows(bank, scan, rows, needed, tag if rule.dynamics == FIXED else NONE, ahead.rows)
     reach = _bound(ahead, scan.inputs) if ahead.rows else ANY_COST
     bar = 0.0 if rule.dynamics == FREE else least
     last = np.int64(NONE)
     while True:
         live, waiting = _open(bank, ahead, scan, live, bar, reach)
-        node = neighbour(rule, bank, scan, live, bar, NONE if tracking else code, last, np.int64(1))
+        node = neighbour(rule, bank, scan, live, bar, NONE if tracking else tag, last, np.int64(1))
         if waiting and node == NONE:
             reach = np.float32(4 * reach + rule.span / 1024)
         elif waiting and loosen(rule, scan.costs[node]) > reach:
             reach = loosen(rule, scan.costs[node])
-        elif node == NONE or rule.dynamics == FIXED or (tracking and bank.codes[node] == code):
+        elif node == NONE or rule.dynamics == FIXED or (tracking and bank.codes[node] == tag):
             return node
         elif tracking:
             last = node
@@ -132,9 +132,9 @@ def update(rule: Arithmetic, bank: Bank, place: int, inputs: np.ndarray) -> None
 
 
 @step
-def commit(rule: Arithmetic, bank: Bank, stacks: Stacks, code: int, inputs: np.ndarray) -> int:
+def commit(rule: Arithmetic, bank: Bank, stacks: Stacks, tag: int, inputs: np.ndarray) -> int:
     """Make a node of the input and return its place, or NONE if there is no room."""
-    stack = code if rule.stacks else 0
+    stack = tag if rule.stacks else 0
     number = stacks.counts[stack]
     if number >= stacks.limits[stack]:
         return NONE
@@ -143,7 +143,7 @@ def commit(rule: Arithmetic, bank: Bank, stacks: Stacks, code: int, inputs: np.n
         place = stacks.rows[0] * LANES
         stacks.rows[0] += 1
     stacks.tops[stack], stacks.counts[stack] = place, number + 1
-    bank.codes[place], bank.numbers[place] = code, number
+    bank.codes[place], bank.numbers[place] = tag, number
     for i in range(len(inputs)):
         bank.weights[place // LANES, i, place % LANES] = rule.one if rule.slow else inputs[i]
     update(rule, bank, place, inputs)
@@ -152,13 +152,13 @@ def commit(rule: Arithmetic, bank: Bank, stacks: Stacks, code: int, inputs: np.n
 
 @step
 def settle(
-    rule: Arithmetic, bank: Bank, stacks: Stacks, inputs: np.ndarray, node: int, code: int
+    rule: Arithmetic, bank: Bank, stacks: Stacks, inputs: np.ndarray, node: int, tag: int
 ) -> tuple[int, int]:
     """Teach `node` the input, or commit if it is NONE. Return the outcome and the place."""
     if node != NONE:
         update(rule, bank, node, inputs)
         return UPDATED, node
-    place = commit(rule, bank, stacks, code, inputs)
+    place = commit(rule, bank, stacks, tag, inputs)
     return FULL if place == NONE else COMMITTED, place
 
 
@@ -183,12 +183,12 @@ def learn(
     outcomes: np.ndarray,
     places: np.ndarray,
     least: float,
-    codes: np.ndarray,
+    tags: np.ndarray,
     ahead: Sorted,
 ) -> None:
     for i in range(len(samples)):
         present(rule, samples, i, scan.inputs)
-        node = resonate(rule, bank, ahead, scan, stacks.rows[0], least, codes[i])
-        outcomes[i], places[i] = settle(rule, bank, stacks, scan.inputs, node, codes[i])
+        node = resonate(rule, bank, ahead, scan, stacks.rows[0], least, tags[i])
+        outcomes[i], places[i] = settle(rule, bank, stacks, scan.inputs, node, tags[i])
         if 0 <= node < ahead.rows * LANES:
             _widen(ahead.bounds, bank, node)

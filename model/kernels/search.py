@@ -46,7 +46,7 @@ class Bank(NamedTuple):
     norms: np.ndarray
     scales: np.ndarray
     offsets: np.ndarray
-    codes: np.ndarray  # NONE at an empty place
+    codes: np.ndarray  # each node's tag; NONE at an empty place
     numbers: np.ndarray
 
 
@@ -131,11 +131,11 @@ def record(bank: Bank, scan: Scan, row: int, inputs: np.ndarray) -> simd.Vector:
 
 
 @step
-def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, code: int, first: int = 0) -> int:
-    """Measure the rows that hold class `code` (NONE: all). Return how many reach `least`."""
+def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, tag: int, first: int = 0) -> int:
+    """Measure the rows that hold class `tag` (NONE: all). Return how many reach `least`."""
     live = 0
     for row in range(first, rows):
-        if code == NONE or simd.equal(simd.load(bank.codes, row * LANES), code):
+        if tag == NONE or simd.equal(simd.load(bank.codes, row * LANES), tag):
             scan.live[live] = row
             live += simd.at_least(record(bank, scan, row, scan.inputs), least) != 0
     return live
@@ -143,11 +143,11 @@ def scan_rows(bank: Bank, scan: Scan, rows: int, least: float, code: int, first:
 
 @step
 def neighbour(
-    rule: Arithmetic, bank: Bank, scan: Scan, live: int, least: float, code: int, of: int, way: int
+    rule: Arithmetic, bank: Bank, scan: Scan, live: int, least: float, tag: int, of: int, way: int
 ) -> int:
     """The node ranked next below `of` (way 1) or next above it (way −1), or NONE.
 
-    Only nodes of class `code` (NONE: any) with an overlap of `least` or more count. Next below
+    Only nodes of class `tag` (NONE: any) with an overlap of `least` or more count. Next below
     NONE is the best of them.
     """
     sign = np.float32(way)
@@ -158,8 +158,8 @@ def neighbour(
         costs = simd.multiply(simd.load(scan.costs, start), sign)
         mask = simd.at_least(simd.load(scan.overlaps, start), least)
         mask &= simd.at_least(costs, near) & simd.at_most(costs, far)
-        if code != NONE:
-            mask &= simd.equal(simd.load(bank.codes, start), code)
+        if tag != NONE:
+            mask &= simd.equal(simd.load(bank.codes, start), tag)
         while mask:
             place = start + simd.first_lane(mask)
             mask &= mask - 1

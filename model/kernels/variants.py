@@ -109,7 +109,7 @@ def learn_mapped(
     outcomes: np.ndarray,
     places: np.ndarray,
     least: float,
-    codes: np.ndarray,
+    tags: np.ndarray,
     targets: np.ndarray,
     field: np.ndarray,
     map_least: float,
@@ -130,7 +130,7 @@ def learn_mapped(
             if match >= map_least:
                 break
             bar = scan.overlaps[node] + rule.epsilon
-        outcomes[i], places[i] = settle(rule, bank, stacks, scan.inputs, node, codes[i])
+        outcomes[i], places[i] = settle(rule, bank, stacks, scan.inputs, node, tags[i])
         for k in range(targets.shape[1] if places[i] != NONE else 0):
             # An uncommitted node's links are all one.
             field[places[i], k] = min(targets[i, k], 1 if node == NONE else field[node, k])

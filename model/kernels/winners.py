@@ -157,7 +157,7 @@ def class_costs(
     bounds: Bank,
     batch: Batch,
 ) -> None:
-    """Lower out[sample, class code] to the class's least cost, where that is under the limit."""
+    """Lower out[sample, tag] to the class's least cost, where that is under the limit."""
     for first in range(0, len(samples), len(batch.inputs)):
         size = min(len(batch.inputs), len(samples) - first)
         for i in range(size):

@@ -48,14 +48,14 @@ class LifelongNetwork(Network):
     def holding(
         self,
         weights: Any,
-        codes: Any,
+        tags: Any,
         radius: Any = None,
         node_states: Any = None,
         state: Any = None,
         **extras: Any,
     ) -> Self:
         """Nodes that come without states are taken as settled, and so is their radius."""
-        super().holding(weights, codes, radius or 0)
+        super().holding(weights, tags, radius or 0)
         count = len(self)
         if node_states is None:
             node_states = np.full(count, SETTLED.packed())

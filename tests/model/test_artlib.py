@@ -15,7 +15,7 @@ def test_weights_equal_artlibs(workload, nodes):
     clf = SupervisedART(**data.params).fit(data.X_train, data.y_train)
     fmt = clf.format_
     # Dividing by 256 keeps artlib's floats exact, so its ties break as ours do.
-    _, weights, codes = cppFuzzyARTMAP.fit(
+    _, weights, tags = cppFuzzyARTMAP.fit(
         np.hstack([data.X_train, 255 - data.X_train]) / 256,
         assign_codes([], data.y_train)[1].astype(np.int32),
         rho=(fmt.threshold(data.vigilance) - 0.5) / (256 * fmt.features),
@@ -28,4 +28,4 @@ def test_weights_equal_artlibs(workload, nodes):
     )
     assert clf.n_nodes_ == nodes
     np.testing.assert_array_equal(clf.weights_, np.array(weights) * 256)
-    np.testing.assert_array_equal(clf.node_codes_, codes)
+    np.testing.assert_array_equal(clf.node_codes_, tags)

@@ -8,9 +8,9 @@ from artchip.limits import MAX_CLASSES
 from artchip.model.labels import assign_codes
 
 
-def test_codes_follow_first_arrival():
-    labels, codes = assign_codes(["z"], ["m", "z", "a", "m"])
-    assert (labels.tolist(), codes.tolist()) == (["z", "m", "a"], [1, 0, 2, 1])
+def test_tags_follow_first_arrival():
+    labels, tags = assign_codes(["z"], ["m", "z", "a", "m"])
+    assert (labels.tolist(), tags.tolist()) == (["z", "m", "a"], [1, 0, 2, 1])
 
 
 @pytest.mark.parametrize(
@@ -32,8 +32,8 @@ def test_no_label_is_altered(old, new):
 
 
 def test_equal_numbers_are_one_class():
-    labels, codes = assign_codes([1], [2.0, 1.0])
-    assert (labels.dtype.kind, codes.tolist()) == ("i", [1, 0])
+    labels, tags = assign_codes([1], [2.0, 1.0])
+    assert (labels.dtype.kind, tags.tolist()) == ("i", [1, 0])
 
 
 @pytest.mark.parametrize("gap", [None, np.nan, pd.NA, pd.NaT, np.inf])

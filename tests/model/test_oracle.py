@@ -53,7 +53,7 @@ def test_learning_and_classifying_match(dynamics, arithmetic, params, features, 
     X = rng.choice([0, top, *rng.integers(top + 1, size=6)], (130, features))
     y = assign_codes([], rng.integers(3, size=110))[1]
     oracle, rows = Oracle(**params), for_oracle(X, params)
-    expected = [oracle.learn(row, code) for row, code in zip(rows[:110], y, strict=True)]
+    expected = [oracle.learn(row, tag) for row, tag in zip(rows[:110], y, strict=True)]
 
     clf = SupervisedART(**params, input_range=(0, top))
     learned = clf.learn(X[:110], y)
