@@ -35,9 +35,15 @@ class Core(NamedTuple):
     accuracy: float
 
     @property
+    def cycles(self) -> float:
+        """Between results in a stream, which leaves out the first one's latency."""
+        count = len(self.checked.classified.label)
+        return (self.checked.classify.mean * count - self.checked.latency.mean) / (count - 1)
+
+    @property
     def rate(self) -> float:
         """Millions of samples a second, at fmax."""
-        return self.routed.fmax_mhz / self.checked.classify.mean
+        return self.routed.fmax_mhz / self.cycles
 
 
 def core(model: SupervisedART, data: bundled.Workload, mhz: float, **shape: object) -> Core:
@@ -121,7 +127,7 @@ def run() -> str:
         [
             name,
             *figures(one.routed),
-            f"{one.checked.classify.mean:.1f}",
+            f"{one.cycles:.2f}",
             f"{one.rate:.1f}",
             f"{one.checked.latency.mean:.0f}",
             f"{one.checked.learn.mean:.0f}" if one.checked.learn else "",

@@ -11,7 +11,7 @@ from amaranth.lib.wiring import In, Out
 
 from artchip import tools
 from artchip.boards.flow.toolchain import find_tool
-from artchip.hw.pipeline import register
+from artchip.hw.pipeline import delayed, register
 from artchip.hw.verilog import to_verilog
 
 
@@ -60,8 +60,10 @@ class Harness(wiring.Component):
             if port["direction"] == "output":
                 wires[f"o_{name}"] = Signal(len(port["bits"]), name=name)
                 outputs.append(wires[f"o_{name}"])
-            elif name in ("clk", "rst"):
-                wires[f"i_{name}"] = ClockSignal() if name == "clk" else ResetSignal()
+            elif name == "clk":
+                wires["i_clk"] = ClockSignal()
+            elif name == "rst":  # which may have to cross the part from the PLL
+                wires["i_rst"] = delayed(m, ResetSignal(), 2, name)
             else:
                 wires[f"i_{name}"] = register(len(port["bits"]), name)
                 inputs.append(wires[f"i_{name}"])
