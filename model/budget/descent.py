@@ -49,7 +49,7 @@ def descend(
     boxes: Boxes,
     spread: np.ndarray,
     samples: np.ndarray,
-    codes: np.ndarray,
+    tags: np.ndarray,
     steps: int,
     rng: np.random.Generator,
     report: Callable[[int], None],
@@ -64,7 +64,7 @@ def descend(
     unit = float(max(spread.mean(), 0.02 * samples.std(axis=0).mean(), 1e-5))
     weights = (boxes.weights - _HALF_SIDE * unit).clip(0, 1).astype(np.float32)
     bank = empty_bank(-(-nodes // LANES), width, np.float32)
-    bank.codes[:nodes] = boxes.codes
+    bank.codes[:nodes] = boxes.tags
     # Drawing fresh noise would cost as much as the search.
     noise = (rng.standard_normal((8 * BATCH, features)) * _NOISE * spread).astype(np.float32)
     work = _Work(
@@ -75,14 +75,14 @@ def descend(
         batch=np.empty((BATCH, features), np.float32),
         distance=np.array([unit * features]),
     )
-    data = np.ascontiguousarray(samples, np.float32), np.require(codes, np.int64, ["C", "W"]), noise
+    data = np.ascontiguousarray(samples, np.float32), np.require(tags, np.int64, ["C", "W"]), noise
     scan, grid = empty_scan(bank), float(levels or 0)
     for first in range(0, steps, _STEPS_A_CALL):
         count = min(_STEPS_A_CALL, steps - first)
         draws = rng.integers(len(samples), size=(count, BATCH)), rng.integers(7 * BATCH, size=count)
         _descend(rule, bank, scan, work, *data, *draws, first, steps, unit, grid)
         report(first + count)
-    return Boxes(weights.astype(np.float64), boxes.codes)
+    return Boxes(weights.astype(np.float64), boxes.tags)
 
 
 @kernel
@@ -92,7 +92,7 @@ def _descend(
     scan: Scan,
     work: _Work,
     samples: np.ndarray,
-    codes: np.ndarray,
+    tags: np.ndarray,
     noise: np.ndarray,
     rows: np.ndarray,
     starts: np.ndarray,
@@ -111,7 +111,7 @@ def _descend(
         sharpness = _SHARPNESS[0] * (_SHARPNESS[1] / _SHARPNESS[0]) ** time
         blend = _BLEND * max(work.distance[0], 0.05 * unit)
         _store(rule, bank, work, np.float32(levels))
-        mean = _gradient(rule, bank, scan, work, codes, rows[i], sharpness, blend)
+        mean = _gradient(rule, bank, scan, work, tags, rows[i], sharpness, blend)
         work.distance[0] += 0.3 * (mean - work.distance[0])
         _move(work, _RATE * min(1, 20 * time + 0.05) * (1 - time) * unit, min(first + i + 1, 100))
 
@@ -151,23 +151,23 @@ def _move(work: _Work, rate: float, memory: int) -> None:
 
 
 @step
-def _best_of_sides(bank: Bank, scan: Scan, code: int) -> tuple[np.float32, np.float32]:
-    """The lowest cost among the nodes of class `code`, and among the others."""
+def _best_of_sides(bank: Bank, scan: Scan, tag: int) -> tuple[np.float32, np.float32]:
+    """The lowest cost among the nodes of class `tag`, and among the others."""
     # Costs are positive, so they order as their bits do, and integer minima vectorise.
     far = np.float32(ANY_COST).view(np.int32)
     right = wrong = far
     for place in range(len(scan.costs)):
-        bits, own = np.float32(scan.costs[place]).view(np.int32), bank.codes[place] == code
+        bits, own = np.float32(scan.costs[place]).view(np.int32), bank.codes[place] == tag
         right, wrong = min(right, bits if own else far), min(wrong, far if own else bits)
     return np.int32(right).view(np.float32), np.int32(wrong).view(np.float32)
 
 
 @step
-def _gather(bank: Bank, scan: Scan, code: int, right: float, wrong: float, near: np.ndarray) -> int:
-    """List the nodes of class `code` that cost at most `right`, and the others at most `wrong`."""
+def _gather(bank: Bank, scan: Scan, tag: int, right: float, wrong: float, near: np.ndarray) -> int:
+    """List the nodes of class `tag` that cost at most `right`, and the others at most `wrong`."""
     count = 0
     for start in range(0, len(scan.costs), LANES):
-        costs, own = simd.load(scan.costs, start), simd.equal(simd.load(bank.codes, start), code)
+        costs, own = simd.load(scan.costs, start), simd.equal(simd.load(bank.codes, start), tag)
         mask = simd.at_most(costs, right) & own | simd.at_most(costs, wrong) & ~own
         while mask:
             near[count] = start + simd.first_lane(mask)
@@ -192,7 +192,7 @@ def _gradient(
     bank: Bank,
     scan: Scan,
     work: _Work,
-    codes: np.ndarray,
+    tags: np.ndarray,
     rows: np.ndarray,
     sharpness: float,
     blend: float,
@@ -201,12 +201,12 @@ def _gradient(
     weights, gradient, near, samples = work.weights, work.gradient, work.near, work.batch
     total, none = 0.0, np.int64(NONE)
     for row in range(len(samples)):
-        code = np.int32(codes[rows[row]])
+        tag = np.int32(tags[rows[row]])
         search.present(rule, samples, row, scan.inputs)
         search.scan_rows(bank, scan, len(bank.weights), 0.0, none)
-        right, wrong = _best_of_sides(bank, scan, code)
+        right, wrong = _best_of_sides(bank, scan, tag)
         best = min(right, wrong)
-        _gather(bank, scan, code, best, best, near)
+        _gather(bank, scan, tag, best, best, near)
         distance = max(0.0, bank.norms[near[0]] - scan.overlaps[near[0]])
         total += distance
         heat = bank.scales[near[0]] * (distance + blend) / sharpness
@@ -216,12 +216,12 @@ def _gradient(
         if abs(wrong - right) > 1.5 * _REACH * heat:
             continue
 
-        count = _gather(bank, scan, code, right + _REACH * heat, wrong + _REACH * heat, near)
+        count = _gather(bank, scan, tag, right + _REACH * heat, wrong + _REACH * heat, near)
         # The overlaps have served, so the nodes' odds take their place.
         odds, ours, theirs = scan.overlaps, 0.0, 0.0
         for i in range(count):
             odds[i] = np.exp(np.float32((best - scan.costs[near[i]]) / heat))
-            if bank.codes[near[i]] == code:
+            if bank.codes[near[i]] == tag:
                 ours += odds[i]
             else:
                 theirs += odds[i]
@@ -229,7 +229,7 @@ def _gradient(
         force = p**_Q * (1 - p)
         for i in range(count):
             node = near[i]
-            pull = force * odds[i] / (ours if bank.codes[node] == code else -theirs)
+            pull = force * odds[i] / (ours if bank.codes[node] == tag else -theirs)
             if abs(pull) > 0.002:
                 refund = scan.costs[node] if rule.weber else 1 - rule.gain
                 _pull(weights, scan, node, pull * bank.scales[node] / heat, refund, gradient)

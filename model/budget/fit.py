@@ -188,11 +188,11 @@ class Budget:
 
 
 def _fill(network: Network, plan: _Plan, boxes: Boxes) -> Network:
-    order, rule = np.argsort(boxes.codes, kind="stable"), network.rule
+    order, rule = np.argsort(boxes.tags, kind="stable"), network.rule
     weights = np.zeros((len(order), network.width))
     columns = np.add.outer([0, network.width // 2], plan.features).ravel()
     weights[:, columns] = np.rint(boxes.weights * rule.one) if rule.exact else boxes.weights
-    return network.holding(weights[order], boxes.codes[order])
+    return network.holding(weights[order], boxes.tags[order])
 
 
 def _ratio(ours: np.ndarray, theirs: np.ndarray, one: float) -> float:

@@ -16,7 +16,7 @@ _MOST_LEAVES, _FOREST_ROWS = 256, 5000
 
 class Boxes(NamedTuple):
     weights: np.ndarray
-    codes: np.ndarray
+    tags: np.ndarray
 
 
 def complement(samples: np.ndarray) -> np.ndarray:
@@ -43,14 +43,14 @@ def allot(rows: list[int], most: list[int], nodes: int) -> list[int]:
 
 
 def cluster(
-    samples: np.ndarray, codes: np.ndarray, nodes: int, depths: np.ndarray, seed: int
+    samples: np.ndarray, tags: np.ndarray, nodes: int, depths: np.ndarray, seed: int
 ) -> tuple[Boxes, np.ndarray]:
     """Points at each class's k-means centres, and each feature's spread around them."""
-    members = groups(codes)
-    classes = [codes[rows[0]] for rows in members]
+    members = groups(tags)
+    classes = [tags[rows[0]] for rows in members]
     most = [
-        min(depths[code], _most_nodes(samples[rows]))
-        for code, rows in zip(classes, members, strict=True)
+        min(depths[tag], _most_nodes(samples[rows]))
+        for tag, rows in zip(classes, members, strict=True)
     ]
     shares = allot([len(rows) for rows in members], most, nodes)
     centres, squares = [], np.zeros(samples.shape[1])
@@ -69,17 +69,17 @@ def _most_nodes(samples: np.ndarray) -> int:
     return min(distinct, max(_FEWEST_NODES, len(samples) // _ROWS_A_NODE))
 
 
-def telling_features(samples: np.ndarray, codes: np.ndarray, seed: int) -> np.ndarray:
+def telling_features(samples: np.ndarray, tags: np.ndarray, seed: int) -> np.ndarray:
     """A mask of the features that a small forest gives half an even share of its credit."""
-    leaves = min(4 * (codes.max() + 1) + 16, _MOST_LEAVES)
+    leaves = min(4 * (tags.max() + 1) + 16, _MOST_LEAVES)
     forest = RandomForestClassifier(10, max_leaf_nodes=leaves, max_features=0.5, random_state=seed)
-    rows = np.random.default_rng(seed).permutation(len(codes))[:_FOREST_ROWS]
-    credit = forest.fit(samples[rows], codes[rows]).feature_importances_
+    rows = np.random.default_rng(seed).permutation(len(tags))[:_FOREST_ROWS]
+    credit = forest.fit(samples[rows], tags[rows]).feature_importances_
     return credit >= credit.mean() / 2
 
 
 def tree_leaves(
-    samples: np.ndarray, codes: np.ndarray, nodes: int, depths: np.ndarray, seed: int
+    samples: np.ndarray, tags: np.ndarray, nodes: int, depths: np.ndarray, seed: int
 ) -> Boxes | None:
     """A box around each leaf of a decision tree, or None if they cannot keep to the limits.
 
@@ -87,15 +87,15 @@ def tree_leaves(
     """
     inputs, leaves = complement(samples), nodes
     while leaves >= 2:
-        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(samples, codes)
+        tree = DecisionTreeClassifier(max_leaf_nodes=leaves, random_state=seed).fit(samples, tags)
         members = groups(tree.apply(samples))
-        winners = [np.bincount(codes[rows]).argmax() for rows in members]
-        absent = np.setdiff1d(codes, winners)
+        winners = [np.bincount(tags[rows]).argmax() for rows in members]
+        absent = np.setdiff1d(tags, winners)
         if len(members) + len(absent) <= nodes:
             weights = [inputs[rows].min(axis=0) for rows in members]
-            weights += [np.median(inputs[codes == code], axis=0) for code in absent]
+            weights += [np.median(inputs[tags == tag], axis=0) for tag in absent]
             boxes = Boxes(np.array(weights), np.concatenate([winners, absent]))
-            fits = (np.bincount(boxes.codes, minlength=len(depths)) <= depths).all()
+            fits = (np.bincount(boxes.tags, minlength=len(depths)) <= depths).all()
             return boxes if fits else None
         leaves = nodes - len(absent)
     return None

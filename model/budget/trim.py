@@ -78,7 +78,7 @@ class _Trimmer:
     @property
     def errors(self) -> int:
         winners = self._distances(self._codes(self._rows.samples)).argmin(axis=0)
-        return np.count_nonzero(self.tags[winners] != self._rows.tags)
+        return int(np.count_nonzero(self.tags[winners] != self._rows.tags))
 
     @property
     def weights(self) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from sklearn.utils import check_random_state
 
+from artchip.errors import InputError
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.estimators.checks import check_params, starting_over
 from artchip.model.estimators.classifier import Classifier
@@ -89,6 +90,8 @@ class SupervisedART(Classifier, BoxEstimator):
         """
         check_params(effort=effort)
         if self.budget is None:
+            if logic:
+                raise InputError("only a budgeted fit can be trimmed; give a budget")
             return super().fit(X, y, groups, progress=progress)
         with starting_over(self):
             self._place_boxes(self._start(X, y, groups, whole=True)[0], effort, logic, progress)
