@@ -27,7 +27,9 @@ def pack(values: np.ndarray, width: int) -> np.ndarray:
 
 
 def unpack(octets: np.ndarray, width: int, count: int) -> np.ndarray:
-    """The inverse of `pack`."""
+    """The inverse of `pack`. Bytes that a row lacks count as zeros."""
+    if not octets.shape[1]:  # NumPy would leave the bits of an empty row unset
+        return np.zeros((len(octets), count), np.int64)
     bits = np.unpackbits(octets, axis=1, count=width * count, bitorder="little")
     return bits.reshape(len(octets), count, width) @ (1 << np.arange(width))
 

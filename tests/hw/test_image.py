@@ -24,6 +24,12 @@ def test_packing_puts_the_first_value_lowest_and_round_trips(data, width, rows, 
     assert unpack(pack(values, width), width, count).tolist() == values.tolist()
 
 
+@pytest.mark.parametrize("octets", [0, 1])
+def test_bytes_that_a_row_lacks_unpack_as_zeros(octets):
+    values = unpack(np.full((20, octets), 255, np.uint8), 8, 4)
+    assert values.tolist() == [[255 * octets, 0, 0, 0]] * 20
+
+
 @given(st.integers(0, 999), st.booleans())
 def test_every_node_can_be_found_again_in_the_banks(seed, prune):
     spec = random_spec(seed, prune)
