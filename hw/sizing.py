@@ -62,6 +62,8 @@ def size_core(
         ("fold", fold),
         ("spare_nodes", spare_nodes),
         ("spare_classes", spare_classes),
+        ("queue", options.get("queue")),
+        ("chains", options.get("chains")),
     ):
         if value is not None and not (isinstance(value, Integral) and value >= 0):
             raise InputError(f"{name} must be a whole number and not negative, not {value!r}")
@@ -110,6 +112,8 @@ def size_core(
     lanes = (depths[0] if parallel else DEFAULT_LANES) if lanes is None else int(lanes)
     sizes = {"depths": tuple(depths), "classes": classes, "lanes": lanes, "fold": int(fold)}
     spec = CoreSpec(fmt, model.rules_, **sizes, **options)  # type: ignore[arg-type]
+    if not spec.crossed_boxes and has_crossed_boxes(model):
+        raise InputError("the model has crossed boxes; leave crossed_boxes on")
     if lanes > BROADCAST_LANES and "chains" not in options and not spec.prune:
         return replace(spec, chains=fewest_chains(spec))
     return spec

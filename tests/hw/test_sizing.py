@@ -81,6 +81,8 @@ def test_a_model_with_the_cores_limits_fills_up_with_it(memory):
         ({"spare_nodes": 10**30}, "lower spare_nodes"),
         ({"spare_classes": MAX_CHIP_CLASSES}, "lower spare_classes"),
         ({"spare_classes": 10**12}, "lower spare_classes"),
+        ({"queue": -1}, "queue must be a whole number"),
+        ({"chains": 2.0}, "chains must be a whole number"),
         ({"prune": True, "fold": 2}, "leave prune off"),
     ],
 )
@@ -136,6 +138,14 @@ def test_a_core_takes_any_vigilance_but_no_more_than_it_has_room_for():
         check_suits(trained(13, memory="stacks"), spec)
     with pytest.raises(InputError, match="4 classes and the core 3"):
         check_suits(trained(memory="stacks").partial_fit([[9, 9]], [5]), spec)
+
+
+def test_a_core_too_narrow_for_the_models_norms_is_refused():
+    model = trained()
+    assert not size_core(model, crossed_boxes=False).crossed_boxes
+    crossed = model.with_nodes(np.full((1, 4), 255), [0], model.code_labels_)
+    with pytest.raises(InputError, match="leave crossed_boxes on"):
+        size_core(crossed, crossed_boxes=False)
 
 
 def test_spare_nodes_that_a_capacity_rules_out_are_reported():
