@@ -10,6 +10,7 @@ from artchip.hw.bus.axi_lite import AxiLite, lite_signature
 from artchip.hw.bus.axi_streams import AxiStreams, stream_members
 from artchip.hw.bus.registers import Registers
 from artchip.hw.core import Core
+from artchip.hw.flat_ports import expose, ports_of
 from artchip.hw.image import Image
 from artchip.hw.spec import CoreSpec
 
@@ -58,9 +59,7 @@ class AxiPorts(wiring.Component):
         for prefix, inner in zip(
             self._interfaces, (streams.s_axis, streams.m_axis, lite.bus), strict=True
         ):
-            for (name,), member, signal in inner.signature.flatten(inner):
-                port = getattr(self, f"{prefix}_{name}")
-                m.d.comb += signal.eq(port) if member.flow == In else port.eq(signal)
+            expose(m, self, {f"{prefix}_{name}": port for name, port in ports_of(inner).items()})
         return m
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from artchip.hw.commands import Op
 from artchip.hw.image import Image, pack, unpack
-from artchip.hw.spec import CoreSpec
+from artchip.hw.spec import CoreSpec, ceil_div
 from artchip.progress import Progress, silent
 
 
@@ -74,7 +74,7 @@ class Results(_Batch):
     @classmethod
     def blank(cls, spec: CoreSpec, commands: Commands) -> Self:
         """Zeros, with room for the answers to `commands`."""
-        width = -(-spec.node_bits // 8) * bool((commands.op == Op.READ).any())
+        width = ceil_div(spec.node_bits, 8) * bool((commands.op == Op.READ).any())
         rows = len(commands)
         return cls(np.zeros((rows, width), np.uint8), *np.zeros((7, rows), np.int64))
 

@@ -74,7 +74,7 @@ class Ranker(wiring.Component):
     relaxed = True  # a third cycle in each level of the tree, for a faster clock
     ordered = True  # lanes are in address order
 
-    def __init__(self, spec: CoreSpec, headers: Sequence[Sequence[int]], **ports: Any) -> None:
+    def __init__(self, spec: CoreSpec, headers: Sequence[Sequence[int]]) -> None:
         self.spec, self._headers, self.lanes = spec, headers, len(headers)
         self.gates = [VigilanceGate(spec) for _ in headers]
         super().__init__(
@@ -86,7 +86,6 @@ class Ranker(wiring.Component):
                 "query": In(layouts.query(spec)),
                 "winner": Out(flow(layouts.winner(spec))),
                 "report": Out(flow(layouts.report(spec))),
-                **ports,
             }
         )
 

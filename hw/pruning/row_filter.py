@@ -67,7 +67,11 @@ class RowFilter(wiring.Component):
     """
 
     def __init__(self, spec: CoreSpec, image: Image) -> None:
-        self._spec, self._image = spec, image
+        self._spec = spec
+        self._bounds = [
+            weights | (fill == spec.lanes) << spec.part_bits
+            for weights, fill in zip(row_bounds(image), image.fills(), strict=True)
+        ]
         self._lanes = filter_lanes(spec)
         self._words = ceil_div(spec.rows, self._lanes)
         picked = data.StructLayout({"row": spec.row_bits, "real": 1, "last": 1})
@@ -130,14 +134,10 @@ class RowFilter(wiring.Component):
     def _test(self, m: Module, lane: int, word: Value, inputs: Value) -> tuple[Value, Value]:
         """The distance to one row's bound, and whether the row is full."""
         spec, bound, low = self._spec, self.bound.payload, tree_levels(self._lanes)
-        contents = [
-            weights | (fill == spec.lanes) << spec.part_bits
-            for weights, fill in zip(row_bounds(self._image), self._image.fills(), strict=True)
-        ]
         m.submodules[f"bounds{lane}"] = ram = memory.Memory(
             shape=spec.part_bits + 1,
             depth=max(2, self._words),
-            init=contents[lane :: self._lanes],
+            init=self._bounds[lane :: self._lanes],
             attrs={"ram_style": "distributed"},
         )
         read, write = ram.read_port(domain="comb"), ram.write_port()

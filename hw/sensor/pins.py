@@ -7,9 +7,9 @@ from amaranth.lib import cdc, wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip.hw.commands import Status
+from artchip.hw.flat_ports import expose, ports_of
 from artchip.hw.pipeline import delayed
 from artchip.hw.sensor.core import SensorCore
-from artchip.hw.sensor.ports import expose, ports_of
 from artchip.hw.spec import ceil_div
 
 DATA_BITS = 4

@@ -8,10 +8,10 @@ from typing import Any
 
 from amaranth import Module
 from amaranth.lib import wiring
-from amaranth.lib.wiring import In, Out
 
 from artchip import tools
 from artchip.hw.core import Core
+from artchip.hw.flat_ports import expose, stream_ports
 from artchip.hw.image import Image
 from artchip.hw.spec import CoreSpec
 from artchip.hw.verilog.hierarchy import write_design
@@ -33,27 +33,13 @@ class FlatPorts(wiring.Component):
 
     def __init__(self, core: wiring.Component) -> None:
         self._core = core
-        self._signals = {}
-        members = {}
-        for prefix, port, forward, back in (
-            ("cmd", core.command, In, Out),
-            ("res", core.result, Out, In),
-        ):
-            layout = port.payload.shape()
-            bits = port.payload.as_value()
-            payload = {name: bits[at.offset :][: at.width] for name, at in layout if at.width}
-            for name, signal in ({"valid": port.valid, "ready": port.ready} | payload).items():
-                members[f"{prefix}_{name}"] = (back if name == "ready" else forward)(len(signal))
-                self._signals[f"{prefix}_{name}"] = signal
+        members, self._signals = stream_ports(core, cmd="command", res="result")
         super().__init__(members)
 
     def elaborate(self, platform: Any) -> Module:
         m = Module()
         m.submodules.core = self._core
-        for name, inner in self._signals.items():
-            outer = getattr(self, name)
-            inward = self.signature.members[name].flow == In
-            m.d.comb += inner.eq(outer) if inward else outer.eq(inner)
+        expose(m, self, self._signals)
         return m
 
 

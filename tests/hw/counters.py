@@ -6,6 +6,7 @@ from amaranth.lib.wiring import Out
 
 from artchip.hw.commands import Op
 from artchip.hw.core import Core
+from artchip.hw.flat_ports import expose, ports_of
 from artchip.hw.pipeline import register
 from artchip.hw.verilog import CORE_MODULE, FlatPorts, to_verilog
 from artchip.sim.device import SimulatedCore
@@ -36,9 +37,7 @@ class Counters(wiring.Component):
         if spec.prune:
             self.events |= pruning_events(m, engine)
         super().__init__(dict(flat.signature.members) | {"counts": Out(32 * len(self.events))})
-        for name, member in flat.signature.members.items():
-            outer, inner = getattr(self, name), getattr(flat, name)
-            m.d.comb += outer.eq(inner) if member.flow == Out else inner.eq(outer)
+        expose(m, self, ports_of(flat))
         for index, event in enumerate(self.events.values()):
             count = register(32, "count")
             m.d.sync += count.eq(count + event)
