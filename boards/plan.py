@@ -134,10 +134,9 @@ def plan(
         notes.append(f"These {spec.lanes} lanes make no chains, and may take hours to route.")
     if lasting:
         notes += _flash_notes(shapes, plain, spec)
-    clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board, shapes != plain))).mhz)
-    return Plan(
-        shapes.board, spec, shapes.estimate(spec), clock, tuple(notes), shapes != plain, program
-    )
+    stored = shapes.wrapping == Wrapping.FLASH
+    clock = float(board.pll(board.nearest_mhz(expected_clock(spec, board, stored))).mhz)
+    return Plan(shapes.board, spec, shapes.estimate(spec), clock, tuple(notes), stored, program)
 
 
 def _lasting(plain: Shapes) -> list[Shapes]:
@@ -189,10 +188,11 @@ def node_budget(
     # Fitting to a budget makes crossed boxes.
     plain = Shapes(find_board(board_name), crossed=True)
     nodes, shapes = 0, plain
-    for way in _lasting(plain) or [plain]:
+    for way in _lasting(plain):
         most = _most_trained(way, empty, spare_nodes)
         if nodes < min(most, _FEW_NODES):
             nodes, shapes = most if way.board == plain.board else min(most, _SPRAM_NODES), way
+    nodes = nodes or _most_trained(plain, empty, spare_nodes)  # as `plan` does, without the flash
     if not nodes:
         raise InputError(_refusal(plain, [], _holding(empty, 1, spare_nodes), 1, spare_nodes))
     return _most_at_speed(shapes, lambda n: _holding(empty, n, spare_nodes), nodes, share=0.75)[0]

@@ -169,6 +169,14 @@ def test_the_node_budget_is_the_most_that_keeps_the_spares_and_the_speed(trained
     assert slower or "spare" in str(over.notes)
 
 
+def test_a_node_budget_gives_up_the_flash_where_no_node_fits_beside_it():
+    network = SupervisedART(dynamics="lifelong", bits=16)
+    most = node_budget(network, "icebreaker", features=200, classes=4, spare_nodes=0)
+    model = network.set_params(capacity=most).fit(np.eye(4, 200), range(4))
+    planned = plan(model, "icebreaker")
+    assert planned.spec.capacity == most and "forgets its lessons" in planned.notes[0]
+
+
 def test_spare_nodes_that_cost_much_speed_are_pointed_out(trained):
     model = holding(trained(vigilance=0), 740)
     slow = plan(model, "icebreaker")
