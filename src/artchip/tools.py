@@ -76,8 +76,8 @@ def cached(name: str, content: Sequence[str], make: Callable[[Path], object]) ->
     folder = cache_folder()
     digest = hashlib.sha256("\0".join(content).encode()).hexdigest()[:32]
     path = folder / f"built-{digest}-{name}"
-    if path.exists():
-        path.touch()
+    with suppress(FileNotFoundError):
+        os.utime(path)  # `touch` would leave an empty file if another run had just dropped it
         return path
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix="scratch-") as scratch:
