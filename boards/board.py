@@ -32,9 +32,7 @@ class Board:
     clock_mhz: float  # what a simple core is expected to meet
     programmer: tuple[str, ...] = ()  # a command that takes the bitstream's path, or the platform's
     uart: tuple[str, ...] = ()  # the pins that receive and transmit, or the platform's `uart`
-    bridge_baud: int | None = (
-        3_000_000  # what the USB bridge divides, as FTDI's do; None if unknown
-    )
+    bridge_baud: int | None = 3_000_000  # what an FTDI USB bridge divides; None if unknown
     flash: Region | None = None  # the part of the platform's SPI flash that keeps the nodes
 
     @classmethod

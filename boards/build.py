@@ -47,7 +47,7 @@ def outputs(plan: Plan, folder: Path) -> dict[str, Path]:
     board = plan.board
     top_files(board, board.pll(board.slowest_mhz), MODULE, plan.extras)
     suffixes = {"bitstream": board.family.bitstream_suffix}
-    if not board.programmer and "top.svf" in str(programming_command(board.platform(), "top")):
+    if not board.programmer and "top.svf" in str(programming_command(board.platform())):
         suffixes["svf"] = ".svf"
     if plan.flash:
         suffixes["flash"] = ".model.bin"

@@ -84,8 +84,12 @@ class _Started(Exception):
     """Carries the command that a platform was about to run."""
 
 
-def programming_command(platform: Any, name: str) -> list[str]:
-    """What the platform would run, in the folder of a design called `name`, if anything."""
+def programming_command(platform: Any) -> list[str]:
+    """What the platform would run, in the folder of a design called "top", if anything.
+
+    A platform states its command nowhere but in the call that runs it, so that call is caught.
+    Left to run, it would hide the programmer's output and give no way to reach the flash.
+    """
 
     @contextmanager
     def extract(*files: str) -> Iterator[Any]:
@@ -97,7 +101,7 @@ def programming_command(platform: Any, name: str) -> list[str]:
     # With the environment hidden, the command names its tool and not a path to it.
     with mock.patch("subprocess.Popen", stop), mock.patch.object(os, "environ", {}):
         try:
-            platform.toolchain_program(SimpleNamespace(extract=extract), name)
+            platform.toolchain_program(SimpleNamespace(extract=extract), "top")
         except _Started as started:
             return list(started.args[0])
         except NotImplementedError:

@@ -43,7 +43,7 @@ class Programmer:
         if board.programmer:
             command = [*board.programmer, self._bitstream]
         else:
-            command = programming_command(board.platform(), "top")
+            command = programming_command(board.platform())
         if not command:
             raise InputError(f"the {board.name} names no programmer; build without --program")
         # Some platforms mark the bitstream first, so that it goes to no other USB device.

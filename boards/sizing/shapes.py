@@ -30,11 +30,6 @@ _STORE_MHZ = 80  # beside a large core, the flash store has the slowest path
 _PRUNED_LANES = 8  # the row filter is as wide as half the lanes, and a narrow one is slow
 
 
-def room(board: Board) -> Resources:
-    """What an estimate may come to."""
-    return replace(board.resources, luts=int(board.resources.luts * board.family.most_full))
-
-
 def for_family(spec: CoreSpec, family: Family) -> CoreSpec:
     """Without LUT RAM a queue is made of flip-flops, and such parts have few to spare."""
     return replace(spec, ram_registers=family.ram_registers, queue=None if family.lut_ram else 2)
@@ -72,7 +67,9 @@ class Shapes:
 
     @property
     def room(self) -> Resources:
-        return room(self.board)
+        """What an estimate may come to."""
+        has = self.board.resources
+        return replace(has, luts=int(has.luts * self.board.family.most_full))
 
     def estimate(self, spec: CoreSpec) -> Resources:
         return estimate(spec, self.board.family, self.wrapping) + self.beside

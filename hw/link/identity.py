@@ -49,6 +49,5 @@ class Identity:
 def _built(kind: Any, value: Any) -> Any:
     if not is_dataclass(kind):
         return tuple(value) if isinstance(value, list) else value
-    # A field that was added after the bitstream was built takes its default.
-    pairs = zip(fields(kind)[: len(value)], value, strict=True)
+    pairs = zip(fields(kind), value, strict=True)
     return kind(*(_built(field.type, entry) for field, entry in pairs))  # type: ignore[operator]

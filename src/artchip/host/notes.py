@@ -12,14 +12,22 @@ from artchip.host.names import Names, StampedNames
 from artchip.host.serial_link import SerialLink
 from artchip.host.session import Request
 from artchip.hw.flash.contents import NOTE_HEADER, described, description, note_bytes
-from artchip.hw.flash.layout import BUILT_IN, NOTE_BYTES, SECTOR, UNMARKED, Layout, entry_layout
+from artchip.hw.flash.layout import (
+    ADDRESS_BITS,
+    BUILT_IN,
+    NOTE_BYTES,
+    SECTOR,
+    UNMARKED,
+    Layout,
+    entry_layout,
+)
 from artchip.hw.image import Image
 from artchip.hw.link_protocol import KEPT_BYTES, SET_MARK, TAUGHT_MARK, LinkOp
 from artchip.hw.messages import Device
 from artchip.model.estimators.boxes import BoxEstimator
 from artchip.model.labels import Labels
 
-_ADDRESS_BYTES = 3
+_ADDRESS_BYTES = ADDRESS_BITS // 8
 _CHUNK = KEPT_BYTES // 2  # fits a kept reply, and never crosses a page
 
 
