@@ -77,6 +77,10 @@ def test_the_chip_is_taught_as_the_model_is(artchip, trained, trees):
     assert load("chip.json").metadata_ == load("model.json").metadata_
 
 
+def test_a_new_simulated_core_cannot_be_read(artchip):
+    assert "artchip board" in artchip("read --device sim -o m.json", status=2).err
+
+
 def test_a_float_model_has_no_core(artchip, trees):
     artchip("train trees.csv -o m.json --arithmetic float")
     assert "floating point" in artchip("verify m.json trees.csv", status=2).err

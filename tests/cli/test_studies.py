@@ -2,6 +2,7 @@ import pandas as pd
 from PIL import Image
 
 from artchip.data import bundled
+from tests.cli.test_train import Page
 
 SWEEP = "sweep trees.csv --vigilance 0.5,0.99 --beta 1 --dynamics flying,fixed --json"
 
@@ -43,6 +44,14 @@ def test_the_lifelong_rule_is_compared_with_its_widest_format(artchip, trees):
     result = artchip("compare trees.csv --dynamics lifelong --bits 1,8 --orders 2 --json").json
     assert (result["float"]["bits"], result["float"]["accuracy"]) == (16, 1)
     assert result["narrowest"]["bits"] == 8 and len(result["formats"]) == 6
+
+
+def test_no_vigilance_is_given_for_the_lifelong_rule(artchip, trees):
+    run = artchip("compare trees.csv --dynamics lifelong --bits 8 --frac-bits 2 --orders 2")
+    assert run.out.startswith("Under the lifelong rule")
+    artchip("train trees.csv --dynamics lifelong --vigilance auto -o m.json --report r.html")
+    page = Page("r.html").text
+    assert "Number formats" in page and "ρ" not in page
 
 
 def test_a_bad_setting_is_refused(artchip, trees):

@@ -50,6 +50,16 @@ def test_a_class_is_forgotten_with_or_without_a_lesson(artchip, ash):
     assert "nothing to teach" in artchip("teach m.json -o m4.json", status=2).err
 
 
+def test_a_model_that_has_forgotten_every_class_is_taught_afresh(artchip, ash):
+    artchip("train two.csv -o m.json --input-range 0,25 --vigilance 0.9")
+    forget = "teach m.json --forget oak --forget elm --json"
+    assert artchip(forget, "ash.csv -o m2.json").json["new_classes"] == ["ash"]
+    assert artchip(forget, "-o empty.json --test two.csv").json["after"]["accuracy"] == 0
+    result = artchip("teach empty.json trees.csv -o m3.json --test trees.csv --json").json
+    assert result["before"]["recall"] == {"ash": 0, "elm": 0, "oak": 0}
+    assert result["after"]["accuracy"] == 1
+
+
 def test_classes_beyond_the_range_are_told_apart(artchip, trees):
     artchip("train trees.csv -o m.json --vigilance 0.9")
     top = trees.height.max()

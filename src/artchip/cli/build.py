@@ -15,6 +15,7 @@ from artchip.cli.options import (
     SpareNodes,
     protect,
 )
+from artchip.wording import counted
 
 if TYPE_CHECKING:
     from artchip.boards.build import Built
@@ -140,10 +141,10 @@ def build(
 
 def _core(planned: "Plan", built: "Built", nodes: int) -> str:
     spec, routed = planned.spec, built.routed
-    chains = f", as {spec.chains} chain{'s' * (spec.chains > 1)}" * bool(spec.chains)
+    chains = f", as {counted(spec.chains, 'chain')}" if spec.chains else ""
     text = (
         f"The {planned.board.name} holds {nodes:,} nodes and has room for {spec.capacity:,}, in "
-        f"{spec.lanes} lane{'s' * (spec.lanes > 1)} with a fold of {spec.fold}{chains}.\n"
+        f"{counted(spec.lanes, 'lane')} with a fold of {spec.fold}{chains}.\n"
         f"Its clock is {routed.clock_mhz:.4g} MHz, and the routed design reaches "
         f"{routed.fmax_mhz:.1f} MHz."
     )

@@ -46,6 +46,7 @@ def compare(
         "held_out": held.held,
         "files": files,
     }
-    heading = f"At vigilance {found.vigilance}, {held.folded_method}:"
+    rule = "Under the lifelong rule" if found.lifelong else f"At vigilance {found.vigilance}"
+    heading = f"{rule}, {held.folded_method}:"
     lines = heading, columns(found.table), found.verdict, wrote(*files)
     return Result("\n".join(lines), summary)

@@ -15,6 +15,7 @@ from artchip.cli.options import (
     protect,
 )
 from artchip.cli.shape import Shape
+from artchip.wording import counted
 
 
 def generate(
@@ -74,7 +75,7 @@ def generate(
         )
     held = (
         f"{name} holds {network.n_nodes_:,} nodes and has room for {spec.capacity:,}, "
-        f"in {spec.lanes} lanes with a fold of {spec.fold}."
+        f"in {counted(spec.lanes, 'lane')} with a fold of {spec.fold}."
     )
     if spec.transfers > 1:
         held += f" A sample is {spec.transfers} transfers of {spec.port_features} features."

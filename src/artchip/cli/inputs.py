@@ -112,8 +112,8 @@ class Labelled(Data):
         from artchip.workflows.answers import Classifier, is_clusterer
 
         front_end = getattr(model, "front_end_", None)
-        if is_clusterer(model):
-            return _read(self.source(), schema, False, front_end=front_end)
+        if is_clusterer(model) or not len(model.classes_):
+            return _read(self.source(), schema, not is_clusterer(model), front_end=front_end)
         recognises = Classifier(model, schema).recognises
         known = Known(model.classes_.tolist(), schema.class_names, recognises)
         return _read(self.source(), schema, True, known, front_end=front_end)

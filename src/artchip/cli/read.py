@@ -6,6 +6,7 @@ from artchip.cli.command import Result, wrote
 from artchip.cli.console import progress_bars
 from artchip.cli.device import Baud
 from artchip.cli.options import OutputModel
+from artchip.errors import InputError
 
 
 def read(
@@ -19,6 +20,8 @@ def read(
     from artchip.hw.link_protocol import DEFAULT_BAUD
     from artchip.workflows.answers import is_clusterer
 
+    if device == "sim":
+        raise InputError("a new simulated core holds nothing; give the port of `artchip board`")
     with progress_bars() as progress:
         with connect(device, baud=baud or DEFAULT_BAUD, progress=progress) as chip:
             model = chip.read_model(limits=False)

@@ -129,6 +129,8 @@ def _describe(
 def _score(network: Any, test: "Samples") -> dict[str, Any]:
     from artchip.workflows.evaluate import Score
 
+    if not len(network.classes_):  # all forgotten
+        return {"accuracy": 0.0, "recall": dict.fromkeys(map(str, test.classes), 0.0)}
     score = Score.of(test.labels, network.predict(test.X))
     recall = {str(label): value for label, value in score.recall.items() if value is not None}
     return {"accuracy": score.accuracy, "recall": recall}

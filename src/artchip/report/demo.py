@@ -27,7 +27,6 @@ from artchip.workflows.validation import Trial, Validation, validate
 
 @dataclass(frozen=True)
 class Demo:
-    training: Training
     verification: Verification
     accuracy: float  # of the chip's answers, on the labelled pixels that it did not learn
     files: dict[str, Path]
@@ -60,7 +59,7 @@ def run_demo(folder: Path, lanes: int | None, progress: Progress) -> Demo:
     chip = found.summary() | {"lanes": spec.lanes}
     write_report(files["report"], "Indian Pines", training, Workers(progress=progress), chip)
     accuracy = np.mean(answers[bundled.pines_split(labels)[1]] == workload.y_test)
-    return Demo(training, found, float(accuracy), files)
+    return Demo(found, float(accuracy), files)
 
 
 def _train(workload: bundled.Workload, workers: Workers) -> Training:

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
 from artchip.data.legend import Legend
-from artchip.errors import InputError
 from artchip.files import replacing
 from artchip.workflows.compare import Comparison
 from artchip.workflows.evaluate import Score
@@ -32,24 +31,18 @@ _MEASURES = {
 }
 
 
-def render(figure: Figure, kind: str = "png", dpi: int = 110) -> bytes:
+def render(figure: Figure, dpi: int = 110) -> bytes:
+    """As a PNG file."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
-        figure.savefig(buffer, format=kind, dpi=dpi, bbox_inches="tight")
+        figure.savefig(buffer, format="png", dpi=dpi, bbox_inches="tight")
     return buffer.getvalue()
 
 
-def picture_kind(path: Path) -> str:
-    if path.suffix.lower() not in {".png", ".svg", ".pdf"}:
-        raise InputError(f"pictures are written as PNG, SVG or PDF; name it {path.stem}.png")
-    return path.suffix.lower()[1:]
-
-
 def save(figure: Figure, path: Path, dpi: int = 110) -> None:
-    picture = render(figure, picture_kind(path), dpi)
     with replacing(path) as draft:
-        draft.write_bytes(picture)
+        draft.write_bytes(render(figure, dpi))
 
 
 def paint(index: np.ndarray, legend: Legend) -> np.ndarray:
@@ -133,14 +126,13 @@ def comparison_figure(comparison: Comparison) -> Figure:
     return figure
 
 
-def sweep_figure(results: pd.DataFrame, measures: Sequence[str] = tuple(_MEASURES)) -> Figure:
+def sweep_figure(results: pd.DataFrame) -> Figure:
     """Heat maps over ρ and β: a row for each measure, on one scale, and a column a dynamics."""
     rules = results.dynamics.unique()
     size = 0.9 + 0.55 * len(results.beta.unique()), 0.7 + 0.3 * len(results.vigilance.unique())
-    figure = Figure((0.5 + size[0] * len(rules), size[1] * len(measures)), layout="constrained")
-    grid = figure.subplots(len(measures), len(rules), squeeze=False, sharex="col", sharey="col")
-    for panels, measure in zip(grid, measures, strict=True):
-        title, shades, show = _MEASURES[measure]
+    figure = Figure((0.5 + size[0] * len(rules), size[1] * len(_MEASURES)), layout="constrained")
+    grid = figure.subplots(len(_MEASURES), len(rules), squeeze=False, sharex="col", sharey="col")
+    for panels, (measure, (title, shades, show)) in zip(grid, _MEASURES.items(), strict=True):
         values = results[measure].clip(lower=1e-6)
         norm = (Normalize if measure == "accuracy" else LogNorm)(values.min(), 1.001 * values.max())
         for axes, rule in zip(panels, rules, strict=True):

@@ -48,10 +48,6 @@ class Classifier:
     def classes(self) -> np.ndarray:
         return np.arange(self.model.n_nodes_) if is_clusterer(self.model) else self.model.classes_
 
-    @property
-    def names(self) -> list[str]:
-        return [self.schema.name(label) for label in self.classes.tolist()]
-
     @cached_property
     def legend(self) -> Legend:
         return self.schema.legend(self.classes)

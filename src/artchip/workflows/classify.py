@@ -73,9 +73,11 @@ def classify_table(
     answers = Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
     def column(values: np.ndarray, missing: Any) -> np.ndarray:
+        if complete.all():  # so that whole distances are not written as floats
+            return values
         whole = np.full(len(complete), missing, object if isinstance(missing, str) else float)
         whole[complete] = values
-        return whole if missing == missing or not complete.all() else values
+        return whole
 
     absent = {"predicted": "", "status": "missing"}
     ours = {x: column(v, absent.get(x, np.nan)) for x, v in classifier.columns(answers).items()}

@@ -50,6 +50,11 @@ class Comparison:
     orders: int
 
     @property
+    def lifelong(self) -> bool:
+        """That rule has no vigilance, and no float form: its reference is a wide format."""
+        return self.reference.bits is not None
+
+    @property
     def narrowest(self) -> Row | None:
         """The narrowest format whose mean accuracy is within the reference's spread, or better."""
         least = self.reference.accuracy - self.reference.spread - 1e-12

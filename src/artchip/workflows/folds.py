@@ -55,4 +55,5 @@ def cut(runs: np.ndarray, places: np.ndarray) -> Folds:
     by_run = pd.Series(places).groupby(runs)
     shares = ((by_run.rank() - 0.5) / by_run.transform("size")).to_numpy()
     tests, slices = np.divmod((shares * FOLDS * _SLICES).astype(int), _SLICES)
-    return Folds(tests, np.select([slices == 0, slices == _SLICES - 1], [tests - 1, tests + 1], -1))
+    edges = [slices == 0, slices == _SLICES - 1]
+    return Folds(tests, np.select(edges, [tests - 1, tests + 1], NO_FOLD))
