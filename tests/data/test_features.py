@@ -34,6 +34,17 @@ def test_nines_among_other_values_are_data(read):
     assert len(read(csv(a=(FRAME.a * 900).mask(FRAME.index < 7, 999))).X) == 60
 
 
+@pytest.mark.parametrize("lowest", [17, 24])
+def test_measurements_beyond_1e20_are_data(read, lowest):
+    samples = read(csv(a=np.logspace(lowest, 30, 60)))
+    assert samples.X.shape == (60, 2) and not samples.schema.fills
+
+
+def test_a_spreadsheets_serial_days_are_dates(read):
+    assert read(csv(day=45_000 + np.arange(60) // 7)).schema.features == ["a", "b"]
+    assert read(csv(day=np.arange(60) // 7)).schema.features == ["a", "b", "day"]
+
+
 def test_a_guess_never_removes_a_class(read):
     text = csv(a=FRAME.a.mask(FRAME.index % 3 == 0, 9999))
     with pytest.raises(InputError, match="class oak has nothing else"):

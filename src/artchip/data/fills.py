@@ -51,14 +51,18 @@ def guess(values: np.ndarray, nodata: Sequence[float]) -> list[float]:
     rest = values[values == values]
     suspects: list[float] = []
     while len(rest) and (ends := [e for e in (rest.min(), rest.max()) if _is_customary(float(e))]):
-        suspects += map(float, dict.fromkeys(ends))
-        rest = rest[~np.isin(rest, ends)]
+        found = np.isin(rest, ends) | (np.abs(rest, dtype=float) >= _HUGE)
+        suspects += map(float, np.unique(rest[found]))
+        rest = rest[~found]
     if not suspects or not len(rest):
         return []
     low, high = float(rest.min()), float(rest.max())
     span = high - low
     # A high value may be a true one that was capped, so it must lie further off.
-    return [fill for fill in suspects if span and not low - span / 2 <= fill <= high + 4 * span]
+    near = {fill for fill in suspects if not span or low - span / 2 <= fill <= high + 4 * span}
+    if any(abs(fill) >= _HUGE for fill in near):  # the measurements themselves run that high
+        near.update(fill for fill in suspects if abs(fill) >= _HUGE)
+    return [fill for fill in suspects if fill not in near]
 
 
 def _is_customary(value: float) -> bool:

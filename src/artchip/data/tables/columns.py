@@ -20,6 +20,7 @@ _ID_NAME = re.compile(
 )
 _DATE_NAME = re.compile(r"(.* )?(date|datetime|timestamp)( .*)?")
 _DATE = re.compile(r"\d{1,4}[-/. ](\d{1,2}|[A-Za-z]{3,9})[-/. ]\d{1,4}|\d{1,2}:\d\d")
+_SERIAL_DAYS = 25_569, 73_051  # as spreadsheets number the days from 1970 to 2100
 _REMARKS = re.compile("(remark|comment|note)s?")
 _MOST_MISSING = 0.3  # a column with more gaps would cost more rows than it is worth
 _GAPPY = f"over {_MOST_MISSING:.0%} missing"
@@ -141,7 +142,9 @@ def _unlike_feature(table: Table, name: str, nodata: Sequence[float] = ()) -> st
         return _GAPPY
     if _DATE_NAME.fullmatch(plain) or (plain == "time" and (np.diff(found) > 0).all()):
         return "dates"
-    if (found % 1).any():
+    if plain == "day" and _SERIAL_DAYS[0] <= found.min() <= found.max() <= _SERIAL_DAYS[1]:
+        return "dates"
+    if (found != np.floor(found)).any():
         return None
     counts_rows = len(found) >= 20 and np.ptp(found) + 1 == len(found) == len(np.unique(found))
     unheaded = table.named and name == "column 1"
