@@ -31,9 +31,7 @@ class Samples:
     scene: "Scene | None" = None
     pixels: np.ndarray | None = None  # each row's flat index in the scene, ascending
     groups: np.ndarray | None = None  # from 0; rows that share one must be held out together
-    grouped_by: str | None = (
-        None  # the user's column or field; otherwise groups are a scene's fields
-    )
+    grouped_by: str | None = None  # the user's column or field; without one, a scene's regions
     from_shapes: bool = False  # the labels are polygons or points
     firsts: np.ndarray | None = None  # of a recording's steps, those that follow no other
     windows: Windows | None = None

@@ -31,6 +31,8 @@ class Table:
     reread: Reread | None = None  # None where `cells` lost nothing in the reading
     places: dict[str, int] = field(default_factory=dict)  # each column's, in the file
     _typed: dict[str, pd.Series] = field(default_factory=dict)
+    # Not an argument, so that `replace` gives a table of other rows its own.
+    _numbers: dict[str, tuple[np.ndarray, np.ndarray]] = field(default_factory=dict, init=False)
 
     @property
     def names(self) -> list[str]:
@@ -38,7 +40,10 @@ class Table:
 
     def numbers(self, name: str) -> tuple[np.ndarray, np.ndarray]:
         """A column's values, NaN where it has none, and which of those cells hold a word."""
-        return numbers(self.cells[name], self.decimal)
+        found = self._numbers.get(name) or numbers(self.cells[name], self.decimal)
+        if self.cells[name].dtype.kind not in "biuf":  # text is slow to read as numbers
+            self._numbers[name] = found
+        return found
 
     def typed(self, names: list[str]) -> pd.DataFrame:
         """Columns as the file spells them, where `cells` has made 1.1 of 1.10 or 7 of 007."""
