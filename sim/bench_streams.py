@@ -15,36 +15,17 @@ from artchip.hw.timing import worst_cycles
 from artchip.sim.framing import Transfers, framed, port_widths, room_for_results, unframed
 
 
-class ClockedBench:
-    """Starts the clock of a design with `clk` and an active-high `rst`, or other named ports."""
-
-    def __init__(self, dut: Any, period_ns: float = 10, clock: str = "clk", reset: str = "rst"):
-        self.dut, self.clock, self._reset = dut, dut[clock], dut[reset]
-        self._reset.value = 0
-        self._driver = Clock(self.clock, period_ns, "ns", impl="gpi")
-        self._driver.start(start_high=False)
-
-    def stop(self) -> None:
-        self._driver.stop()
-
-    async def cycles(self, count: int) -> None:
-        await ClockCycles(self.clock, count)
-
-    async def reset(self, cycles: int = 1) -> None:
-        self._reset.value = 1
-        await self.cycles(cycles)
-        self._reset.value = 0
-
-
-class StreamBench(ClockedBench):
-    """Drives the `cmd_*` ports and takes the `res_*` ports of a core, and checks the handshake.
+class StreamBench:
+    """Drives a core's clock, reset and `cmd_*` ports, takes `res_*`, and checks the handshake.
 
     After a run, `sent` and `received` hold the cycle of each command's and result's last transfer.
     """
 
     def __init__(self, dut: Any, spec: CoreSpec, seed: int = 0) -> None:
-        super().__init__(dut)
-        self.spec, self._random = spec, random.Random(seed)
+        self.dut, self.spec, self._random = dut, spec, random.Random(seed)
+        dut.rst.value = 0
+        self._clock = Clock(dut.clk, 10, "ns", impl="gpi")
+        self._clock.start(start_high=False)
         self.sent: list[int] = []
         self.received: list[int] = []
         self._inputs, self._outputs = (
@@ -53,6 +34,17 @@ class StreamBench(ClockedBench):
         )
         for port in (dut.cmd_valid, dut.res_ready, *self._inputs.values()):
             port.value = 0
+
+    def stop(self) -> None:
+        self._clock.stop()
+
+    async def cycles(self, count: int) -> None:
+        await ClockCycles(self.dut.clk, count)
+
+    async def reset(self, cycles: int = 1) -> None:
+        self.dut.rst.value = 1
+        await self.cycles(cycles)
+        self.dut.rst.value = 0
 
     async def run(
         self,
@@ -67,7 +59,7 @@ class StreamBench(ClockedBench):
         `gaps` and `stalls` are the chances, each cycle, that the source and the sink hold back.
         During a gap the payload is noise, or unknown. `transfers` stands in for the commands' own.
         """
-        dut, edge, chance = self.dut, RisingEdge(self.clock), self._random.random
+        dut, edge, chance = self.dut, RisingEdge(self.dut.clk), self._random.random
         entries = _entries(framed(self.spec, commands) if transfers is None else transfers)
         self.sent, self.received = [], []
         answers: list[dict[str, Any]] = []

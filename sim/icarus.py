@@ -28,13 +28,11 @@ def run_bench(
     sources: Sequence[str | os.PathLike[str]] = (),
     defines: Mapping[str, object] | None = None,
     tests: Sequence[str] = (),
-    standard: str = "2005",
 ) -> int:
     """Run the cocotb tests of an importable module, or those named in `tests`. Returns how many.
 
     The bench gets a copy of `context` from `bench_context`, and runs in `folder`, where the logs
-    stay. A failed test, or none at all, is a CheckError. Under a later `standard`, Amaranth's own
-    Verilog starts with unknown outputs.
+    stay. A failed test, or none at all, is a CheckError.
     """
     if not (shutil.which("iverilog") and shutil.which("vvp")):
         raise ToolError("the benches need Icarus Verilog; install it, or run: make test")
@@ -50,7 +48,7 @@ def run_bench(
             sources=[*sources, design],
             hdl_toplevel=toplevel,
             defines=defines or {},
-            build_args=[f"-g{standard}"],
+            build_args=["-g2005"],
             build_dir=folder,
             always=True,
             timescale=("1ns", "1ps"),

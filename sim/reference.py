@@ -21,6 +21,7 @@ from artchip.progress import Progress, silent
 from artchip.sim.framing import MISFRAMED
 
 _STATUSES = np.array([Status[outcome.name] for outcome in Outcome])
+# Stated apart from the gateware's table, so that a slip in either shows as a difference.
 _SETS = {Op.SET_VIGILANCE: "vigilance", Op.SET_LEVEL: "level", Op.SET_RADIUS: "radius"}
 _GETS = {Op.GET_VIGILANCE: "vigilance", Op.GET_LEVEL: "level", Op.GET_RADIUS: "radius"}
 

@@ -3,14 +3,14 @@
 from dataclasses import replace
 
 import numpy as np
-from amaranth.lib import data
 
 from artchip.hw import messages
-from artchip.hw.commands import Op, Status, command_layout, result_layout
+from artchip.hw.commands import Op, Status
 from artchip.hw.image import Image
 from artchip.hw.messages import Commands
 from artchip.hw.spec import CoreSpec, Engine
 from artchip.hw.transfers import split_commands
+from artchip.sim.framing import port_widths
 from artchip.sim.reference import Reference
 from artchip.sim.samples import near_nodes
 
@@ -64,18 +64,14 @@ def acceptance_commands(image: Image) -> Commands:
     )
 
 
-def widths(layout: data.Layout) -> dict[str, int]:
-    """The fields that have ports."""
-    return {name: field.width for name, field in layout if field.width}
-
-
 def tables(spec: CoreSpec) -> tuple[dict[str, int], dict[str, int]]:
     """The columns of the commands and the results. Both have `last` and the opcode on any core."""
-    command = widths(command_layout(spec)) | {"last": 1}
-    result = widths(result_layout(spec))
+    command, result = (
+        {name: bits for name, bits in widths.items() if bits} for widths in port_widths(spec)
+    )
     if spec.engine == Engine.FROZEN_LABEL:
         result = {name: result[name] for name in ("status", "label")}
-    return command, result | {"last": 1, "op": command["op"]}
+    return command | {"last": 1}, result | {"last": 1, "op": command["op"]}
 
 
 def vectors(image: Image, commands: Commands) -> tuple[list[str], list[str]]:
