@@ -266,3 +266,13 @@ def test_bad_usage_leaves_files_as_they_were(artchip, trees, options, message):
     run = artchip("train trees.csv -o m.json --json", options, status=2)
     assert message in run.err and not run.out
     assert Path("m.json").read_text() == "old" and len(pd.read_csv("trees.csv")) == 90
+
+
+def test_the_model_is_saved_even_if_its_report_cannot_be(artchip, trees, tmp_path):
+    artchip("train trees.csv --vigilance 0.8 -o model.json --report trees.csv/page.html", status=2)
+    assert (tmp_path / "model.json").exists()
+
+
+def test_a_lifelong_model_takes_a_share_of_false_alarms_at_any_vigilance(artchip, trees):
+    artchip("train trees.csv --dynamics lifelong --vigilance 0.9 --unfamiliar 0.1 -o model.json")
+    assert load("model.json").unfamiliar == 0.1

@@ -56,7 +56,8 @@ class LearningOptions:
 class FormatOptions:
     bits: Annotated[int | None, option("N", "Bits a feature, from 1 to 16. By default 8.")] = None
     frac_bits: Annotated[
-        int | None, option("N", "More bits a weight. By default 0 if β is 1, else 2.")
+        int | None,
+        option("N", "More bits a weight. By default 2, or 0 if β is 1 and not lifelong."),
     ] = None
     arithmetic: Annotated[
         Literal["fixed", "float"], option(None, "Only fixed point can become a core.")

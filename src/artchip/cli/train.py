@@ -59,11 +59,11 @@ def train(
     with progress_bars() as progress:
         workers = Workers(jobs, progress=progress)
         trained = training.train(recipe.menu(samples), samples, test, network.seed, workers)
+        save_model(trained.model, trained.samples.schema, output)  # whatever befalls the report
         if report:
             from artchip.report.page import write_report
 
             write_report(report, title(data.data), trained, workers)
-    save_model(trained.model, trained.samples.schema, output)
     for note in trained.notes:
         say(note)
     summary: dict[str, Any] = _summary(trained) | {"model": output, "report": report}

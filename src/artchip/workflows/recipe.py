@@ -60,6 +60,7 @@ class Recipe:
             self._check_frozen()
         network = self._network()
         calibrated = self.board or network.vigilance == "auto" or self.params.get("budget")
+        calibrated = calibrated or _is_lifelong(network)
         if "unfamiliar" in self.params and (self.cluster or not calibrated):
             raise InputError(
                 "under --cluster, or --vigilance with no --budget, the vigilance decides what is "
@@ -169,7 +170,7 @@ def _fit_board(network: Any, board: str, features: int, samples: Samples) -> str
         room = node_budget(network, board, features, len(samples.classes), spare_nodes=0)
         budget = min(network.budget or _MOST_ON_A_BOARD, max(1, 4 * room // 5))
         network.set_params(budget=budget, capacity=min(room, _with_spares(budget)))
-        return f"The {board} holds {budget:,} nodes, besides spare ones."
+        return f"The {board} holds {room:,} nodes. The model has room for {network.capacity:,}."
     most = node_budget(network, board, features, len(samples.classes))
     if samples.y is None:
         network.set_params(capacity=most)
