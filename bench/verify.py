@@ -18,6 +18,7 @@ ROWS = 1000
 CORES = {
     "The default": (6, 8, 256, size_core),
     "`--parallel`": (6, 8, 64, lambda model: size_core(model, engine="parallel")),
+    "`--frozen`": (36, 4, 64, lambda model: size_core(model, engine="frozen")),
     "`--lanes 1 --fold 98`": (784, 4, 128, lambda model: size_core(model, 1, 98)),
     "`--lanes 192 --fold 128`": (256, 8, 576, lambda model: size_core(model, 192, 128)),
 }
@@ -32,7 +33,7 @@ def measure(features, bits, nodes, size):
     rng = np.random.default_rng(0)
     y = rng.integers(10, size=ROWS)
     X = rng.normal(size=(10, features))[y] + rng.normal(size=(ROWS, features))
-    choice = "weber" if features < 100 else "difference"
+    choice = "weber" if features < 10 else "difference"
     model = SupervisedART(vigilance=0.99, bits=bits, capacity=nodes, choice=choice).fit(X, y)
     spec, tasks = size(model), {}
 
@@ -58,7 +59,7 @@ def run():
 `python -m bench verify` runs `verify` on {ROWS:,} rows drawn around ten seeded centres, with an
 empty cache and a vigilance that fills the core. It classifies, learns and classifies them again.
 Times are CPU time on one core, from one run, and leave out Python's start and Yosys' own first
-compilation. The two wide cores use the `difference` choice.
+compilation. The cores of more than six features use the `difference` choice.
 
 {table([*header, "Write Verilog", "Compile", "Simulate", "Total"], rows)}
 

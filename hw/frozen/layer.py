@@ -10,8 +10,10 @@ from amaranth.lib.wiring import In, Out
 
 from artchip.hw.frozen.compressor import compressed, compressor_delay
 from artchip.hw.frozen.terms import TABLE_BITS, Edge, Table, terms_of
-from artchip.hw.pipeline import delayed, less, named, register, tree_levels
+from artchip.hw.pipeline import delayed, less, named, reduced, register, tree_levels
 from artchip.model.format import Format
+
+_NARROW = 6  # bits of a term, up to which full adders take fewer LUTs than carry chains
 
 
 def looked_up(values: Sequence[int], index: Value) -> Value:
@@ -71,7 +73,8 @@ class FrozenLayer(wiring.Component):
     def _sum_delay(fmt: Format) -> int:
         """For every term that a node can have, and its constant."""
         group = TABLE_BITS // fmt.bits
-        return compressor_delay((-(-fmt.features // group) if group else 2 * fmt.features) + 1)
+        terms = (-(-fmt.features // group) if group else 2 * fmt.features) + 1
+        return compressor_delay(terms) if fmt.weight_bits <= _NARROW else tree_levels(terms)
 
     @classmethod
     def delay(cls, fmt: Format, nodes: int) -> int:
@@ -86,7 +89,7 @@ class FrozenLayer(wiring.Component):
         for terms, constant in self._nodes:
             addends = [values[term] for term in terms] + [Const(constant)] * bool(constant)
             width = max(1, _most(terms, constant).bit_length())
-            level.append((compressed(m, addends, width, self._sum_delay(self._fmt)), Cat()))
+            level.append((self._sum(m, addends, width), Cat()))
         while len(level) > 1:
             level = [self._lesser(m, level[at : at + 2]) for at in range(0, len(level), 2)]
         m.d.comb += [self.cost.eq(level[0][0]), self.index.eq(level[0][1])]
@@ -103,6 +106,14 @@ class FrozenLayer(wiring.Component):
             excess = named(m, term.most - scaled, "excess")
             m.d.sync += value.eq(Mux(excess[-1], 0, excess))
         return value
+
+    def _sum(self, m: Module, addends: list[Value], width: int) -> Value:
+        delay = self._sum_delay(self._fmt)
+        if self._fmt.weight_bits <= _NARROW:
+            return compressed(m, addends, width, delay)
+        addends = sorted(addends, key=len) or [Const(0)]
+        total = reduced(m, addends, lambda a, b: (a + b)[:width], "sum")
+        return delayed(m, total, delay - tree_levels(len(addends)), "sum")
 
     def _lesser(self, m: Module, pair: list[tuple[Any, Any]]) -> tuple[Any, Any]:
         """The lesser cost and its index, which gains a bit, two cycles later."""

@@ -164,7 +164,7 @@ def test_a_lifelong_model_keeps_to_its_capacity(artchip, trees):
 def test_a_board_sets_the_budget(artchip):
     run = artchip("train", bundled.STATLOG_TEST, "--features 13-24 --board icebreaker -o m.json")
     model = load("m.json")
-    assert f"holds {model.budget} nodes" in run.err and model.n_nodes_ <= model.budget
+    assert f"room for {model.capacity}." in run.err and model.n_nodes_ <= model.budget
     assert model.dynamics == "lifelong" and model.budget < model.capacity
     assert plan(model, "icebreaker").spec.capacity == model.capacity
 
