@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from amaranth import Cat, ClockSignal, Instance, Module, ResetSignal, Signal
+from amaranth import Cat, ClockSignal, Instance, Module, Signal
 from amaranth.lib import wiring
 from amaranth.lib.wiring import In, Out
 
 from artchip import tools
 from artchip.boards.flow.toolchain import find_tool
-from artchip.hw.pipeline import delayed, register
+from artchip.hw.pipeline import register
 from artchip.hw.verilog import to_verilog
 
 
@@ -43,6 +43,7 @@ class Harness(wiring.Component):
     """Shifts a design's inputs in from `rx` and folds its outputs into `tx`.
 
     Every port meets a register and matters to a pin, so all paths are timed and none is removed.
+    That goes for `rst` too: the board's would add a long wire from the PLL to the design's paths.
     """
 
     rx: In(1)  # type: ignore[valid-type]
@@ -62,8 +63,6 @@ class Harness(wiring.Component):
                 outputs.append(wires[f"o_{name}"])
             elif name == "clk":
                 wires["i_clk"] = ClockSignal()
-            elif name == "rst":  # which may have to cross the part from the PLL
-                wires["i_rst"] = delayed(m, ResetSignal(), 2, name)
             else:
                 wires[f"i_{name}"] = register(len(port["bits"]), name)
                 inputs.append(wires[f"i_{name}"])

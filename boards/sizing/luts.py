@@ -29,7 +29,7 @@ _BOARD = "ulx3s"
 # Names and a board's reset logic move the count by a little.
 _MARGIN = 0.98
 # LUTs, fitted to synthesis: for the queue, for each node's comparator, and for each bit of a term.
-_FIXED, _NODE, _ADDER_BIT, _TERM_BIT = 320, 35, 2, 0.68
+_FIXED, _NODE, _ADDER_BIT, _TERM_BIT = 350, 35, 2, 0.68
 _LEAST_NODE = 50  # with an edge or two
 
 

@@ -9,18 +9,16 @@ from collections.abc import Sequence
 from amaranth import Cat, Module, Value
 
 from artchip.hw.pipeline import delayed, named, register
-from artchip.hw.spec import ceil_div
-
-_LAYERS_A_CYCLE = 2
 
 
 def compressor_delay(terms: int) -> int:
+    """A cycle for each layer of full adders, and one for the carry chain."""
     layers = 1
     while terms > 3:
         # The most that a column keeps of its own, and the most carries that it gets.
         terms = max(bits // 3 + bits % 3 for bits in range(terms - 2, terms + 1)) + terms // 3
         layers += 1
-    return ceil_div(layers, _LAYERS_A_CYCLE) + 1
+    return layers + 1
 
 
 def compressed(m: Module, terms: Sequence[Value], width: int, delay: int) -> Value:
@@ -30,9 +28,7 @@ def compressed(m: Module, terms: Sequence[Value], width: int, delay: int) -> Val
         for bit in range(width)
     ]
     for _ in range(delay - 1):
-        for _ in range(_LAYERS_A_CYCLE):
-            columns = _layer(m, columns)
-        columns = [delayed(m, column, name="column") for column in columns]
+        columns = [delayed(m, column, name="column") for column in _layer(columns)]
     assert all(len(column) <= 2 for column in columns), "the delay is too short"
     rows = (Cat(column[row] if row < len(column) else 0 for column in columns) for row in (0, 1))
     total = register(width, "sum")
@@ -40,7 +36,7 @@ def compressed(m: Module, terms: Sequence[Value], width: int, delay: int) -> Val
     return total
 
 
-def _layer(m: Module, columns: list[Value]) -> list[Value]:
+def _layer(columns: list[Value]) -> list[Value]:
     """Each column holds bits of one weight. Only the last layer has half adders."""
     last = all(len(column) <= 3 for column in columns)
     fewer, carries = [], Cat()
@@ -53,6 +49,6 @@ def _layer(m: Module, columns: list[Value]) -> list[Value]:
             kept, carried = column.xor(), column.all()
         else:
             kept, carried = column, Cat()
-        fewer.append(named(m, Cat(kept, carries), "layer"))
+        fewer.append(Cat(kept, carries))
         carries = carried
     return fewer

@@ -64,7 +64,7 @@ def test_a_core_that_synthesises_too_large_is_fitted_again(monkeypatch):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ("--luts 300", "at least 480 LUTs"),
+        ("--luts 300", "at least 511 LUTs"),
         ("--luts 900 --bits 8", "2 to 6 bits"),
         ("--luts 900 --choice weber --voters 3", "drop --voters and --choice"),
         ("--luts 900 --dynamics lifelong", "drop --dynamics"),
