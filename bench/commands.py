@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import closing
 from pathlib import Path
 from unittest.mock import patch
@@ -33,6 +33,19 @@ COMMANDS = {
     "compare": "compare t.csv -o study",
     "sweep": "sweep t.csv -o study",
 }
+FEATURE_ROWS = 5000, 1_000_000
+FEATURES = (
+    "train t.csv -o m.json --dynamics lifelong",
+    "teach m.json t.csv -o m2.json",
+    "train r.csv -o m.json --window 32",
+    "classify m.json r.csv -o out.csv",
+    "train t.csv -o m.json --luts 2000",
+    "generate m.json --frozen -o rtl",
+    "verify m.json t.csv --frozen",
+    "train t.csv -o m.json --budget 16",
+    "generate m.json --parallel -o rtl",
+    "verify m.json t.csv --parallel",
+)
 CORES = (10, 2), (1500, 6), (30_000, 6), (500, 200)
 
 
@@ -43,13 +56,14 @@ def command_time(words: str, folder: str) -> float:
     )
 
 
-def commands(rows: int, features: int) -> list[str]:
+def command_times(commands: Iterable[str], rows: int, features: int) -> list[str]:
+    """On a table, t.csv, and on the same rows in order of class as a recording, r.csv."""
     X, y = mixture(rows, features, seed=1)
     with tempfile.TemporaryDirectory() as folder:
         frame = pd.DataFrame(X).add_prefix("band").assign(label=y)
         frame.to_csv(Path(folder) / "t.csv", index=False)
-        times = [command_time(words, folder) for words in COMMANDS.values()]
-    return [f"{rows:,} × {features}", *map(duration, times)]
+        frame.sort_values("label", kind="stable").to_csv(Path(folder) / "r.csv", index=False)
+        return [duration(command_time(words, folder)) for words in commands]
 
 
 def timed(work: Callable[[], object]) -> tuple[object, str]:
@@ -79,6 +93,9 @@ def run() -> str:
         scene = shlex.join([str(PINES_SCENE), "--labels", str(PINES_LABELS)])
         pines = min(command_time(f"train {scene} -o m.json", folder) for _ in range(2))
     header = ["Rows × features", *(f"`{name}`" for name in COMMANDS)]
+    usual = [[f"{r:,} × {f}", *command_times(COMMANDS.values(), r, f)] for r, f in TABLES]
+    by_size = (command_times(FEATURES, rows, 6) for rows in FEATURE_ROWS)
+    kinds = zip((f"`{words}`" for words in FEATURES), *by_size, strict=True)
     steps = ["Nodes × features", "Generate Verilog", "Build the simulator", "Cycles a second"]
     return f"""# Commands and simulation
 
@@ -87,7 +104,11 @@ CSV files from the `synthetic` generator with seed 1. Folds and studies use {os.
 and studies at most 20,000 rows a side. A default `train` also tries a budget, and the other
 commands use the model that it keeps.
 
-{table(header, [commands(*size) for size in TABLES])}
+{table(header, usual)}
+
+The same for each kind of model and core, on six features. `r.csv` has the rows in order of class.
+
+{table(["Command", *(f"{rows:,} rows" for rows in FEATURE_ROWS)], kinds)}
 
 `artchip --help` takes {duration(helping)}. With warm caches `artchip demo` takes {duration(demo)},
 and a default `train` of `pines` {duration(pines)}.
