@@ -25,7 +25,7 @@ SCANNING_MHZ, VIDEO_MHZ, FROZEN_MHZ = 100, 150, 200
 NODES, SPARE = 64, 8
 LUTS = 1000, 1500, 3771, 10_000
 # Bits, rounds, depth and rate: the best of their sizes on a quarter of the training rows.
-TREES = (4, 2, 3, 0.6), (4, 7, 3, 0.6), (4, 15, 3, 0.3), (6, 15, 4, 0.3), (6, 31, 4, 0.3)
+TREES = (4, 2, 3, 0.6), (4, 7, 3, 0.6), (4, 15, 3, 0.3), (6, 23, 4, 0.3)
 
 
 class Core(NamedTuple):
@@ -71,7 +71,7 @@ KINDS = {
     "Pruned, 4 lanes": lambda: on_pines(SCANNING_MHZ, {"vigilance": 0.9}, lanes=4, prune=True),
     "Lifelong, 4 lanes": lambda: on_pines(SCANNING_MHZ, {"dynamics": "lifelong"}, lanes=4),
     "Parallel": lambda: on_pines(VIDEO_MHZ, BUDGETED, engine="parallel"),
-    "Frozen": lambda: on_pines(FROZEN_MHZ, BUDGETED, engine="frozen"),
+    "Frozen, 4 bits": lambda: on_pines(FROZEN_MHZ, BUDGETED | {"bits": 4}, engine="frozen"),
 }
 
 
@@ -98,7 +98,7 @@ def draw(kinds: dict[str, Core], ours: list[Core], theirs: list[tuple[float, Rou
     rates, accuracies = figure.subplots(1, 2)
     for name, one in kinds.items():
         point = one.routed.resources.luts, one.rate
-        rates.plot(*point, "s" if name == "Frozen" else "o", color="C0")
+        rates.plot(*point, "o", color="C0")
         rates.annotate(name, point, (6, -3), textcoords="offset points", fontsize=8)
     rates.set(title=f"pines, room for {NODES} nodes", ylabel="Million samples a second")
     rates.set(yscale="log", xlim=(1e3, 1e5))
@@ -160,7 +160,7 @@ def run() -> str:
 ## Each kind of core
 
 Each has room for {NODES} nodes of the six 8-bit bands of `pines`, and the `difference` choice. The
-frozen one holds just the {kinds["Frozen"].model.n_nodes_} that were trained. 1080p60 video is \
+frozen one holds just the {NODES - SPARE} that were trained. 1080p60 video is \
 148.5 million pixels a second.
 
 {table(["Core", *sizes, *speeds], cores)}

@@ -89,10 +89,8 @@ class Ecp5(Family):
     def part_options(self) -> list[str]:
         return [f"--{self.device}", "--package", self.package, "--speed", str(self.speed)]
 
-    def placer_options(self, mhz: float) -> list[str]:
-        # Above the usual clock one long wire fails a design, so timing must outweigh wire length.
-        tight = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
-        return tight * (mhz > self.clock_mhz)
+    def at(self, mhz: float) -> Family:
+        return _Hurried(self.device, self.package, self.speed) if mhz > self.clock_mhz else self
 
     def file_options(self) -> list[str]:
         return ["--lpf", self.constraints, "--textcfg", "top.config"]
@@ -140,3 +138,16 @@ class Ecp5(Family):
     def add_flash_clock(self, m: Module, flash: Any, clock: Any) -> None:
         """The pin belongs to the configuration logic, which lends it through this primitive."""
         m.submodules.flash_clk = Instance("USRMCLK", i_USRMCLKI=clock, i_USRMCLKTS=Const(0))
+
+
+class _Hurried(Ecp5):
+    """Above the usual clock, one deep path or one long wire fails a design."""
+
+    def synthesis(self, top: str) -> str:
+        # ABC takes a wire between LUTs for 300 ps, and so deepens logic that has no slack.
+        mapping = "+&scorr;&sweep;&dc2;&dch;&if,-W,1000;&mfs"
+        return f'scratchpad -set abc9.script "{mapping}"; {super().synthesis(top)}'
+
+    def part_options(self) -> list[str]:
+        timing_first = ["--placer-heap-timingweight", "30", "--placer-heap-critexp", "4"]
+        return [*super().part_options(), *timing_first]

@@ -104,9 +104,9 @@ class Family(ABC):
     def part_options(self) -> list[str]:
         """What tells nextpnr the part."""
 
-    def placer_options(self, mhz: float) -> list[str]:
-        """What helps nextpnr to meet this clock."""
-        return []
+    def at(self, mhz: float) -> "Family":
+        """The same part, with the tools set to meet this clock."""
+        return self
 
     @abstractmethod
     def file_options(self) -> list[str]:

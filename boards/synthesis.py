@@ -64,9 +64,11 @@ class Routed(Synthesised):
     svf: bytes | None = field(default=None, repr=False)  # the bitstream as JTAG vectors
 
 
-def synthesise(design: Design | wiring.Component, board: str | Board) -> Synthesised:
+def synthesise(
+    design: Design | wiring.Component, board: str | Board, clock_mhz: float = 0
+) -> Synthesised:
     """What a design takes by itself, without placing it. It need not fit the board."""
-    design, family = Design.of(design), find_board(board).family
+    design, family = Design.of(design), find_board(board).family.at(clock_mhz)
     # Ports become plain wires, since a bare core has more of them than a part has pins.
     script = f"{_script(family, design.top)}; delete t:IBUF t:OBUF; delete -port"
     options = [*family.part_options(), "--pack-only"]
@@ -108,12 +110,12 @@ def place_and_route(
     """
     board, design = find_board(board), Design.of(design)
     design = harnessed(design) if harness else design
-    family, pll = board.family, board.pll(clock_mhz or board.nearest_mhz(board.clock_mhz))
+    pll = board.pll(clock_mhz or board.nearest_mhz(board.clock_mhz))
+    family = board.family.at(float(pll.mhz))
     mhz, top = float(pll.mhz), top_files(board, pll, design.top, extras)
     sources = {"design.v": design.verilog} | {n: top[n] for n in ("top.il", family.constraints)}
     options = [*family.part_options(), *family.file_options(), "--report", "report.json"]
     options += ["--freq", str(mhz), "--seed", str(seed), "--timing-allow-fail"]
-    options += family.placer_options(mhz)
     if not family.fully_timed:
         options += ["--sdf", _DELAYS, "--write", _ROUTED]
     script = f"read_rtlil top.il; {_script(family, 'top')}"

@@ -1,11 +1,13 @@
 """The most accurate model whose frozen core fits a number of an ECP5's LUTs."""
 
 import math
+from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, clone
 
 from artchip.boards.flow.harness import Design, harnessed
@@ -25,8 +27,8 @@ from artchip.progress import Progress, silent
 
 _BITS = 4, 3, 5, 6, 2  # with more, an edge has too many places to try
 _FEW = 16  # features
-_BOARD = "ulx3s"
-# Names and a board's reset logic move the count by a little.
+_BOARD, _CLOCK_MHZ = "ulx3s", 200
+# Another order of names in the Verilog moves the count by a little.
 _MARGIN = 0.98
 # LUTs, fitted to synthesis: for the queue, for each node's comparator, and for each bit of a term.
 _FIXED, _NODE, _ADDER_BIT, _TERM_BIT = 350, 35, 2, 0.68
@@ -37,7 +39,7 @@ def frozen_luts(model: SupervisedART) -> int:
     """What Yosys and nextpnr's packer make of the model's frozen core, in the pin harness."""
     spec = size_core(model, engine=Engine.FROZEN)
     core = Design(core_verilog(spec, Image.of(model, spec)), CORE_MODULE)
-    return synthesise(harnessed(core), _BOARD).resources.luts
+    return synthesise(harnessed(core), _BOARD, _CLOCK_MHZ).resources.luts
 
 
 def logic_for(fmt: Format, luts: float) -> Logic:
@@ -66,14 +68,15 @@ class WithinLuts(BaseEstimator):
     def fit(
         self, X: Any, y: Any, groups: Any = None, effort: float = 1, progress: Progress = silent
     ) -> Self:
-        X, classes, bits = np.asarray(X), len(np.unique(y)), self.network.bits
-        fmt = _format(X.shape[1], usable_bits(self.luts, X.shape[1], classes, bits)[0])
+        X, (tags, labels) = np.asarray(X), pd.factorize(np.asarray(y))
+        (bits,), classes = usable_bits(X, y, self.luts, self.network.bits), len(labels)
+        fmt = _format(X.shape[1], bits)
         logic = logic_for(fmt, _MARGIN * self.luts)
         network = clone(self.network).set_params(choice="difference")
         network.set_params(
             budget=min(_first_nodes(fmt, logic, classes), network.budget or math.inf)
         )
-        if network.input_range == "auto" and _only_headroom(X, bits):
+        if network.input_range == "auto" and _only_headroom(X, tags, bits):
             network.set_params(input_range="minmax")
         while logic.total >= classes * logic.node:
             self.network_ = network.fit(X, y, groups, effort=effort, logic=logic, progress=progress)
@@ -95,8 +98,10 @@ class WithinLuts(BaseEstimator):
         return self.network_.classify(X)
 
 
-def usable_bits(luts: int, features: int, classes: int, bits: int | None = None) -> list[int]:
+def usable_bits(X: np.ndarray, y: Any, luts: int, bits: int | None = None) -> list[int]:
     """The widths that are worth a fit, the likeliest first, or else why there is none."""
+    features, (tags, labels) = X.shape[1], pd.factorize(np.asarray(y))
+    classes = len(labels)
     if bits not in (None, *_BITS):
         raise InputError(f"a fit to LUTs takes {min(_BITS)} to {max(_BITS)} bits, not {bits}")
     least = math.ceil((_FIXED + classes * _LEAST_NODE) / _MARGIN)
@@ -108,11 +113,17 @@ def usable_bits(luts: int, features: int, classes: int, bits: int | None = None)
     # Many features make up for coarse codes, and few need fine ones.
     tried = [bits] if bits else [n for n in _BITS if n != (6 if features > _FEW else 2)]
     if fitting := [n for n in tried if classes <= most_parallel_nodes(_format(features, n))]:
-        return fitting
+        return [n for n in fitting if n == max(fitting) or _parts_classes(X, tags, n)]
     raise InputError(
         f"a frozen core cannot hold a node of {features:,} features for each of {classes:,} "
         "classes; use fewer bits or features, or a scanning core"
     )
+
+
+def _parts_classes(X: np.ndarray, tags: np.ndarray, bits: int) -> bool:
+    with suppress(InputError):
+        return bool(choose_scaling(X, "auto", bits, tags))
+    return False
 
 
 def _format(features: int, bits: int) -> Format:
@@ -126,8 +137,8 @@ def _first_nodes(fmt: Format, logic: Logic, classes: int) -> int:
     return min(round(nodes), most_parallel_nodes(fmt))
 
 
-def _only_headroom(X: np.ndarray, bits: int) -> bool:
+def _only_headroom(X: np.ndarray, tags: np.ndarray, bits: int) -> bool:
     """Whether the automatic range only adds room for later lessons, of which there are none."""
-    usual = choose_scaling(X, "auto", bits)
+    usual = choose_scaling(X, "auto", bits, tags)
     inside = (usual.low <= X.min(axis=0)) & (X.max(axis=0) <= usual.high)
     return bool(inside.all() and (usual.step != 1).any())

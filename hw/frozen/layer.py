@@ -13,7 +13,7 @@ from artchip.hw.frozen.terms import TABLE_BITS, Edge, Table, terms_of
 from artchip.hw.pipeline import delayed, less, named, reduced, register, tree_levels
 from artchip.model.format import Format
 
-_NARROW = 6  # bits of a term, up to which full adders take fewer LUTs than carry chains
+_NARROW = 6  # bits, up to which plain LUTs are fewer and faster than carry chains
 
 
 def looked_up(values: Sequence[int], index: Value) -> Value:
@@ -100,10 +100,14 @@ class FrozenLayer(wiring.Component):
         if isinstance(term, Table):
             index = sample[term.start :][: tree_levels(len(term.values))]
             m.d.sync += value.eq(looked_up(term.values, index))
+            return value
+        fmt, code = self._fmt, sample[term.start :][: self._fmt.bits]
+        code = ~code if term.upper else code
+        if fmt.bits <= _NARROW:
+            gaps = [max(term.most - (at << fmt.frac_bits), 0) for at in range(1 << fmt.bits)]
+            m.d.sync += value.eq(looked_up(gaps, code))
         else:
-            code = sample[term.start :][: self._fmt.bits]
-            scaled = (~code if term.upper else code).shift_left(self._fmt.frac_bits)
-            excess = named(m, term.most - scaled, "excess")
+            excess = named(m, term.most - code.shift_left(fmt.frac_bits), "excess")
             m.d.sync += value.eq(Mux(excess[-1], 0, excess))
         return value
 

@@ -18,7 +18,8 @@ _SHARPNESS, _BLEND, _NOISE = 24, 1.5, 0.5  # as at the end of the gradient desce
 _COLDEST = 0.35  # a temperature, in codes, at which a lead of one is still worth widening
 _REACH = 3.0  # temperatures from a tie, past which a row's winner is certain
 _SHOWN = 24_000  # noisy rows in a sweep
-_FIRST_PRICE, _RISE, _SETTLING_SWEEPS = 2e-7, 1.3, 8
+# Few sweeps: each one drifts further from what the gradient descent found.
+_FIRST_PRICE, _RISE, _SETTLING_SWEEPS = 2e-7, 1.5, 4
 
 
 @dataclass(frozen=True)

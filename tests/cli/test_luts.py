@@ -74,3 +74,9 @@ def test_a_core_that_synthesises_too_large_is_fitted_again(monkeypatch):
 )
 def test_what_cannot_work_is_refused(artchip, trees, options, message):
     assert message in artchip("train trees.csv -o model.json", options, status=2).err
+
+
+def test_widths_that_cannot_part_the_classes_are_not_tried():
+    y = np.arange(600) % 3
+    X = np.random.default_rng(0).normal(size=(600, 20)) + np.array([0, 5, 5000])[y, None]
+    assert luts.usable_bits(X, y, 1000) == [4, 3, 5]

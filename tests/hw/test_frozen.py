@@ -38,6 +38,7 @@ def holding(nodes, features, bits, **params):
         (7, 9, 1, {"alpha": 0.5}),
         (12, 5, 2, {"memory": "stacks"}),
         (9, 4, 4, {"alpha": 0.1, "frac_bits": 2}),
+        (5, 4, 5, {"frac_bits": 1}),
         (6, 3, 8, {"capacity": 50, "frac_bits": 1}),
     ],
 )

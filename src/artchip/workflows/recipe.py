@@ -16,7 +16,6 @@ from artchip.model.sensor.front_end import FrontEnd
 from artchip.model.sensor.picker import Picker
 from artchip.model.sensor.picking import MOST_FEATURES
 from artchip.wording import counted
-from artchip.workflows.validation import TIE
 
 _BUDGET, _NODES_A_CLASS = 256, 4  # tried where the user gives none, whichever is more
 _SENSOR_BUDGET, _MOST_ON_A_BOARD = 64, 1024
@@ -28,6 +27,7 @@ class Candidate:
     name: str  # completes "Kept ..."
     estimator: Any  # unfitted
     last_resort: bool = False  # tried only if no other beats guessing the commonest class
+    rank: int | None = None  # among those that tie, the lowest is kept; by default, its nodes
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,6 @@ class Menu:
 
     candidates: list[Candidate]
     notes: list[str] = field(default_factory=list)  # for the user
-    tie: float = TIE  # in accuracy, within which the one with fewer nodes is kept
 
 
 def classifier(params: dict[str, Any]) -> SupervisedART:
@@ -94,12 +93,10 @@ class Recipe:
 
         if samples.windows:
             raise InputError("--luts does not count a front end; drop --window, or use --board")
-        widths = usable_bits(
-            luts, samples.X.shape[1], len(samples.classes), self.params.get("bits")
-        )
-        networks = {bits: classifier(self.params | {"bits": bits}) for bits in widths}
+        widths = usable_bits(samples.X, samples.y, luts, self.params.get("bits"))
+        fits = (WithinLuts(classifier(self.params | {"bits": bits}), luts) for bits in widths)
         return Menu(
-            [Candidate(f"{n} bits", WithinLuts(x, luts)) for n, x in networks.items()], tie=0
+            [Candidate(f"{x.network.bits} bits", x, rank=at) for at, x in enumerate(fits, 1)]
         )
 
     def _for_recording(self, samples: Samples, front_end: FrontEnd) -> Menu:

@@ -122,7 +122,7 @@ def _cross_validated(
     honest = hold_out(samples, seed, FOLD_ROWS)
     # Folds that give no honest figure still tell a good candidate from a bad one.
     folds = honest if honest.splits or samples.windows else at_random(samples, seed, FOLD_ROWS)
-    choice = _choose(menu, folds, workers)
+    choice = _choose(menu.candidates, folds, workers)
     rows = regions = None
     if honest.held != Held.REGIONS:
         rows = choice.validation if honest.splits else None
@@ -140,20 +140,19 @@ def _cross_validated(
     return replace(found, rows=rows, regions=regions, notes=notes, obstacle=obstacle)
 
 
-def _choose(menu: Menu, folds: HoldOut, workers: Workers) -> Choice:
+def _choose(candidates: list[Candidate], folds: HoldOut, workers: Workers) -> Choice:
     if not folds.splits:
-        return Choice(menu.candidates[0])
+        return Choice(candidates[0])
     tried: list[tuple[Candidate, Validation]] = []
-    for candidate in menu.candidates:
+    for candidate in candidates:
         if not (candidate.last_resort and any(_beats_guessing(one) for _, one in tried)):
             task = f"Testing {candidate.name}"
             tried.append((candidate, validate(candidate.estimator, folds, workers, task)))
     trials = [one.trials for _, one in tried]
     best, by_fold = choose(
         np.array([[trial.right for trial in row] for row in trials]),
-        np.array([[trial.nodes for trial in row] for row in trials]),
+        np.array([[rival.rank or trial.nodes for trial in one.trials] for rival, one in tried]),
         np.array([len(split.y_test) for split in folds.splits]),
-        menu.tie,
     )
     unflattered = Validation(folds, [trials[rival][fold] for fold, rival in enumerate(by_fold)])
     return Choice(tried[best][0], {rival.name: one for rival, one in tried}, unflattered)

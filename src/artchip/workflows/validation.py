@@ -14,7 +14,7 @@ from artchip.workflows.evaluate import Score, Split, saturation_ignored
 from artchip.workflows.holdout import HoldOut
 from artchip.workflows.parallel import Workers
 
-TIE = 0.005  # in accuracy
+_TIE = 0.005  # in accuracy
 _EFFORT = 0.25  # of a budgeted fit that is only tested
 
 
@@ -98,7 +98,7 @@ def fit_trial(estimator: Any, split: Split) -> Any:
 
 
 def choose(
-    right: np.ndarray, nodes: np.ndarray, rows: np.ndarray, tie: float = TIE
+    right: np.ndarray, nodes: np.ndarray, rows: np.ndarray, tie: float = _TIE
 ) -> tuple[int, list[int]]:
     """The most accurate rival, or the smallest that ties with it, by all folds and for each.
 
