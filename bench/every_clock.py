@@ -155,20 +155,20 @@ def run() -> str:
     speeds = ["Cycles a sample", "Million a second", "Latency, cycles", "Learn, cycles"]
     return f"""# A sample every clock
 
-![Rate against LUTs for each kind of core, and accuracy against LUTs beside conifer](../img/rates.png)
+![Rate against LUTs for each kind of core, and accuracy beside conifer's](../img/rates.png)
 
 ## Each kind of core
 
-Each has room for {NODES} nodes of the six 8-bit bands of `pines`, and the `difference` choice. The
-frozen one holds just the {NODES - SPARE} that were trained. 1080p60 video is \
-148.5 million pixels a second.
+Each has room for {NODES} nodes of the six bands of `pines`, and the `difference` choice. The frozen
+one holds just the {NODES - SPARE} that were trained, and the others have 8 bits and learn. 1080p60
+video is 148.5 million pixels a second.
 
 {table(["Core", *sizes, *speeds], cores)}
 
 - If the design need not learn, take a frozen core, and let `train --luts` make it small.
-- If it must learn and keep up with a pixel clock, take a parallel one. Its logic grows with the nodes.
+- To learn and keep up with a pixel clock, take a parallel one. Its logic grows with the nodes.
 - Otherwise scan, and add lanes until the rate is enough. Nodes then cost only RAM.
-- Pruning pays from [a thousand nodes or so](chip.md), and chains at [hundreds of features](wide.md).
+- Pruning pays with [many more nodes](chip.md), and chains with [many more features](wide.md).
 
 ## Frozen cores beside trees
 
@@ -176,20 +176,21 @@ On `statlog`'s published split. Every design but BTHOWeN takes a sample each clo
 
 {table(["Design", "Shape", "Accuracy", *sizes], peers)}
 
-Our rows include back-pressure, the winner, its distance and `familiar`. conifer's end at each class's
-score, with no argmax. Neither includes scaling the inputs. BTHOWeN's figures are its authors'
-(github.com/ZSusskind/BTHOWeN), without its encoder; its input bus allows at most 20 million samples
-a second.
+Trees win at the small end, below our least core of about 700 LUTs for six classes. They also need
+fewer flip-flops, and train in seconds. Our rows include back-pressure, the winner, its distance and
+`familiar`, while conifer's end at each class's score. Neither includes scaling the inputs.
+BTHOWeN's figures are its authors' (github.com/ZSusskind/BTHOWeN), without its encoder; its input
+bus allows at most 20 million samples a second.
 
 ## Method
 
 `python -m bench every_clock`. Each design is routed alone, in a pin harness whose LUTs are counted,
 for the ULX3S-85F at speed grade 6 and placer seed 1, with {TOOLS}.
-Scanning cores were asked for {SCANNING_MHZ} MHz, the parallel one for {VIDEO_MHZ}, and the rest for \
-{FROZEN_MHZ}. Rates are
-fmax over the cycles from simulating the same Verilog, whose every result equalled the model's.
+Scanning cores were asked for {SCANNING_MHZ} MHz, the parallel one for {VIDEO_MHZ}, and the rest for
+{FROZEN_MHZ}. Rates are fmax over the cycles from simulating the same Verilog, whose every result
+equalled the model's.
 
-The trees are scikit-learn's gradient boosting, through conifer {version("conifer")}'s VHDL and GHDL,
-with 8-bit scores. Their shapes were chosen on training rows, and their accuracy comes from simulating
-the Verilog that was routed.
+The trees are scikit-learn's gradient boosting, through conifer {version("conifer")}'s VHDL and
+GHDL, with 8-bit scores. Their shapes were chosen on training rows, and their accuracy comes from
+simulating the Verilog that was routed.
 """

@@ -61,7 +61,8 @@ class StreamingDispatcher(wiring.Component):
         m.d.comb += [
             waiting.i.valid.eq(delayed(m, classified, name="classified", reset=True)),
             waiting.i.payload.eq(delayed(m, self.winners.payload, name="arrived")),
-            work.jobs.payload.eq(held),
+            # A copy, so that the controller is not drawn out towards the layer.
+            work.jobs.payload.eq(delayed(m, held, name="job")),
             requests.valid.eq(classify),
             requests.payload.sample.eq(held.data),
         ]

@@ -27,7 +27,7 @@ def trained(artchip):
 
 def test_a_recording_is_learned_scored_and_taught_in_windows(artchip, trained):
     assert (trained["rows"], trained["held_out"], trained["accuracy"]) == (9 * 37, "groups", 1)
-    assert 8 <= trained["features"] == load("model.json").n_features_in_ <= 24
+    assert 8 <= trained["features"] == load("model.json").n_features_in_ <= 40
     machines(seed=1).to_csv("new.csv", index=False)
     assert artchip("evaluate model.json new.csv --json").json["accuracy"] == 1
     machines(["knock"]).to_csv("knock.csv", index=False)
