@@ -38,6 +38,8 @@ def pick(front_end: FrontEnd, X: np.ndarray, y: np.ndarray | None, most: int) ->
         columns = _most_telling(scaled, tags, most)
     else:
         columns = _least_alike(scaled)[:most]
+    # Those that were picked have earned some of the stretch that sharing a span denied them.
+    span = np.sqrt(span * np.maximum(np.ptp(X.astype(float), axis=0), 1))
     columns, half = sorted(columns), (0.5 + _HEADROOM) * span
     return Picked(columns, ((middle - half)[columns], (middle + half)[columns]))
 
