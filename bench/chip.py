@@ -70,6 +70,5 @@ The NM500 is NeuroMem's learning chip, with another algorithm. Its figures are f
 ## Where the chip loses
 
 On `pines`, one core of a server running [our own model](model.md) classifies faster than this
-core does. If a design need not learn, an unrolled tree ensemble takes a sample every clock in far
-fewer LUTs.
+core does. With few nodes, a [parallel or frozen core](every_clock.md) takes a sample every clock.
 """

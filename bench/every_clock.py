@@ -176,9 +176,10 @@ On `statlog`'s published split. Every design but BTHOWeN takes a sample each clo
 
 {table(["Design", "Shape", "Accuracy", *sizes], peers)}
 
-Trees win at the small end, below our least core of about 700 LUTs for six classes. They also need
-fewer flip-flops, and train in seconds. Our rows include back-pressure, the winner, its distance and
-`familiar`, while conifer's end at each class's score. Neither includes scaling the inputs.
+Trees win at the small end, below our least core of about 700 LUTs for six classes, and are level
+with us near 89%. They also need fewer flip-flops, and train in seconds. Each row is one fit, and
+another seed moves ours by up to a point. Our rows include back-pressure, the winner, its distance
+and `familiar`, while conifer's end at each class's score. Neither includes scaling the inputs.
 BTHOWeN's figures are its authors' (github.com/ZSusskind/BTHOWeN), without its encoder; its input
 bus allows at most 20 million samples a second.
 
