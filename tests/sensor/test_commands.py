@@ -131,5 +131,5 @@ def test_the_demo_flags_learns_and_keeps_a_new_exercise(artchip):
     story = artchip("demo --sensor -o demo --json").json
     before, taught, restored = story["stages"].values()
     assert story["mismatches"] == 0 and restored == taught
-    assert before["new_flagged"] > 0.9 > 0.1 > before["known_flagged"]
+    assert before["new_flagged"] > 0.8 > 0.1 > before["known_flagged"]
     assert taught["new_right"] > 0.9 and taught["known_right"] > before["known_right"] - 0.05

@@ -18,7 +18,7 @@ from artchip.workflows.evaluate import saturation_ignored
 from artchip.workflows.recipe import Recipe
 from artchip.workflows.recordings import keeping, read_recording
 
-WINDOW, HOP, WEARER, NEW = 128, 64, 8, "PEN"
+WINDOW, HOP, FEATURES, WEARER, NEW = 128, 64, 32, 8, "PEN"
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,8 @@ def halves(windows: Samples) -> tuple[Samples, Samples]:
 def run_sensor_demo(folder: Path, progress: Progress) -> SensorDemo:
     windows, wearers = watch_windows()
     training = windows.take((wearers < WEARER) & (windows.labels != NEW))
-    picker = Recipe({"dynamics": "lifelong"}).menu(training).candidates[0].estimator
+    recipe = Recipe({"dynamics": "lifelong"}, max_features=FEATURES)
+    picker = recipe.menu(training).candidates[0].estimator
     model = picker.fit(training.X, training.y, training.groups, progress=progress).network_
     earlier, test = halves(keeping(windows.take(wearers == WEARER), picker.columns_))
     lesson, new = earlier.take(earlier.labels == NEW), test.labels == NEW
